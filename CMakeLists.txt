@@ -1,0 +1,44 @@
+cmake_minimum_required(VERSION 3.25)
+project(bevops VERSION 0.1.0 LANGUAGES CXX)
+
+option(BEVOPS_PYTHON "Build the Python module" ${SKBUILD})
+option(BEVOPS_TESTS "Build the C++ tests" OFF)
+option(BEVOPS_BENCHMARKS "Build the C++ benchmarks" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+include(cmake/highway.cmake)
+find_package(Threads REQUIRED)
+
+# How bevops's own sources are compiled. Products are fused only where the code says so, because
+# every back end must round distances alike.
+add_library(bevops_internal INTERFACE)
+target_include_directories(bevops_internal INTERFACE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+target_compile_options(bevops_internal INTERFACE
+  $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off -Wall -Wextra -Wno-missing-field-initializers>)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/core/*.cc src/cpu/*.cc src/ops/*.cc)
+add_library(bevops STATIC ${sources} src/cuda/absent.cc)
+add_library(bevops::bevops ALIAS bevops)
+target_compile_features(bevops PUBLIC cxx_std_20)
+target_include_directories(bevops PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(bevops PRIVATE $<BUILD_INTERFACE:bevops_internal> $<BUILD_INTERFACE:bevops_highway> Threads::Threads)
+set_source_files_properties(src/core/device.cc PROPERTIES COMPILE_DEFINITIONS BEVOPS_VERSION="${PROJECT_VERSION}")
+set_target_properties(bevops PROPERTIES CXX_VISIBILITY_PRESET hidden)
+
+if(BEVOPS_PYTHON)
+  add_subdirectory(python)
+endif()
+if(BEVOPS_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()
+if(BEVOPS_BENCHMARKS)
+  add_subdirectory(bench/cpp)
+endif()

@@ -1,0 +1,1 @@
+"""bevops under other libraries' names and conventions."""

@@ -1,0 +1,62 @@
+"""The operators' declarations, as the C++ library states them."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple
+
+from bevops import _native
+
+
+class Input(NamedTuple):
+    name: str
+    shape: str
+    dtypes: tuple[str, ...]
+    optional: bool
+    metadata: bool  # may be a list, or on the CPU beside CUDA data
+
+
+class Attribute(NamedTuple):
+    name: str
+    type: str
+    default: Any
+    choices: tuple[str, ...]
+    optional: bool  # may be None
+    required: bool  # has no default
+
+
+class Output(NamedTuple):
+    name: str
+    shape: str
+    dtype: str
+
+
+@dataclass(frozen=True)
+class Schema:
+    name: str
+    inputs: tuple[Input, ...]
+    attributes: tuple[Attribute, ...]
+    outputs: tuple[Output, ...]
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def operators() -> list[str]:
+    """The names that `schema` and `plan` take."""
+    return list(_native.operators)
+
+
+@cache
+def schema(operator: str) -> Schema:
+    """An operator's inputs, attributes and outputs. Print it to read it."""
+    if operator not in _native.operators:
+        raise ValueError(f"operator must be one of {', '.join(operators())}, got {operator!r}")
+    declared = _native.operators[operator].describe()
+    return Schema(
+        operator,
+        tuple(map(Input._make, declared["inputs"])),
+        tuple(map(Attribute._make, declared["attributes"])),
+        tuple(map(Output._make, declared["outputs"])),
+        declared["text"],
+    )

@@ -1,0 +1,77 @@
+"""Calls an operator through PyTorch's dispatcher. torch.compile traces this module."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch.autograd import forward_ad
+
+from bevops import _native
+from bevops.schemas import operators, schema
+from bevops.torch.registration import FILLING
+
+_OPERATORS = {name: getattr(torch.ops.bevops, name).default for name in operators()}
+_FILLING = {name: getattr(torch.ops.bevops, f"{name}_into").default for name in FILLING}
+_OUTPUT_COUNTS = {name: len(schema(name).outputs) for name in FILLING}
+_METADATA = {
+    name: tuple((i, entry.name) for i, entry in enumerate(schema(name).inputs) if entry.metadata)
+    for name in operators()
+}
+
+
+def call(name: str, arguments: tuple[Any, ...], out: Any = None) -> Any:
+    for i, label in _METADATA[name]:
+        if arguments[i] is not None and not isinstance(arguments[i], torch.Tensor):
+            arguments = (*arguments[:i], _as_indices(name, label, arguments[i]), *arguments[i + 1 :])
+    if forward_ad._current_level >= 0:
+        _refuse_tangents(name, arguments)
+    try:
+        return _OPERATORS[name](*arguments) if out is None else _fill(name, arguments, out)
+    except RuntimeError:
+        # The dispatcher turns away arguments of the wrong type before bevops can say why.
+        _check_types(name, arguments)
+        raise
+
+
+def _as_indices(name: str, label: str, values: Any) -> torch.Tensor:
+    try:
+        tensor = torch.tensor(values.tolist() if isinstance(values, np.ndarray) else values, device="cpu")
+    except (TypeError, ValueError, RuntimeError):
+        raise ValueError(
+            f"{name}: {label} must be an array or an even list of integers, got {values!r}"
+        ) from None
+    # An empty list would be float32.
+    return tensor if tensor.numel() else tensor.long()
+
+
+def _refuse_tangents(name: str, arguments: tuple[Any, ...]) -> None:
+    """PyTorch would drop them, and so report a derivative of zero."""
+    tensors = [argument for argument in arguments if isinstance(argument, torch.Tensor)]
+    if any(forward_ad.unpack_dual(tensor).tangent is not None for tensor in tensors):
+        raise NotImplementedError(f"{name}: forward-mode differentiation is not supported")
+
+
+def _fill(name: str, arguments: tuple[Any, ...], out: Any) -> tuple[torch.Tensor, ...]:
+    count = _OUTPUT_COUNTS[name]
+    if not (
+        isinstance(out, (tuple, list))
+        and len(out) == count
+        and all(isinstance(tensor, torch.Tensor) for tensor in out)
+    ):
+        raise TypeError(f"{name}: out must be a tuple of {count} tensors, got {type(out).__name__}")
+    tensors = [argument for argument in (*arguments, *out) if isinstance(argument, torch.Tensor)]
+    if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
+        raise ValueError(f"{name}: out is not differentiable, got a tensor that requires grad")
+    _FILLING[name](*out, *arguments)
+    return tuple(out)
+
+
+def _check_types(name: str, arguments: tuple[Any, ...]) -> None:
+    inputs = schema(name).inputs
+    for entry, argument in zip(inputs, arguments, strict=False):
+        if argument is None and entry.optional:
+            continue
+        if not isinstance(argument, torch.Tensor) or argument.layout != torch.strided:
+            given = getattr(argument, "layout", type(argument).__name__)
+            raise TypeError(f"{name}: {entry.name} must be a dense tensor, got {given}") from None
+    _native.operators[name].check_attributes(arguments[len(inputs) :])

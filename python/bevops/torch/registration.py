@@ -1,0 +1,131 @@
+"""Defines every operator with `torch.library`, from its C++ declaration."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import torch
+from torch.fx.experimental.symbolic_shapes import expect_true, statically_known_true
+
+from bevops import _native
+from bevops._call import dtype_name
+from bevops.schemas import Attribute, Schema, operators, schema
+
+LIBRARY = torch.library.Library("bevops", "DEF")
+DEVICES = ("CPU", "CUDA")
+# An output may follow an input's memory format, so a compiler must not reorder strides.
+TAGS = (torch.Tag.needs_fixed_stride_order, torch.Tag.pt2_compliant_tag)
+
+# The operators that also have an `out` form.
+FILLING = ("la_preprocess",)
+# The inputs that autocast narrows, as it does a matrix product's. Sampling keeps its input's type,
+# as in PyTorch, since images may hold depths or flow. Coordinates, boxes and points never narrow.
+NARROWED_BY_AUTOCAST = {"geometric_kernel_attention": "value"}
+
+
+class _SymbolicSizes:
+    """What C++ shape inference asks of sizes that may be symbolic."""
+
+    @staticmethod
+    def must_equal(a: Any, b: Any) -> bool:
+        return bool(expect_true(a == b))
+
+    @staticmethod
+    def is_one(size: Any) -> bool:
+        return bool(statically_known_true(size == 1))
+
+    @staticmethod
+    def unknown() -> torch.SymInt:
+        return torch.library.get_ctx().new_dynamic_size()
+
+
+def _fake(declared: Schema, *arguments: Any) -> Any:
+    tensors = arguments[: len(declared.inputs)]
+    device = tensors[0].device
+    for entry, tensor in zip(declared.inputs, tensors, strict=True):
+        if tensor is not None and tensor.device != device and not (entry.metadata and tensor.is_cpu):
+            raise ValueError(
+                f"{declared.name}: {entry.name} must be on {device} like "
+                f"{declared.inputs[0].name}, got {tensor.device}"
+            )
+    inferred = _native.operators[declared.name].infer(
+        [None if t is None else (dtype_name(t.dtype), t.shape, t.stride()) for t in tensors],
+        arguments[len(tensors) :],
+        _SymbolicSizes,
+    )
+    outputs = tuple(
+        torch.empty(
+            shape,
+            dtype=getattr(torch, dtype),
+            device=device,
+            memory_format=torch.channels_last if channels_last else torch.contiguous_format,
+        )
+        for dtype, shape, channels_last in inferred
+    )
+    return outputs if len(outputs) > 1 else outputs[0]
+
+
+def _attribute_signature(attribute: Attribute) -> str:
+    text = f"{attribute.type}{'?' * attribute.optional} {attribute.name}"
+    return text if attribute.required else f"{text}={attribute.default!r}"
+
+
+def _parameters(declared: Schema) -> str:
+    inputs = [f"Tensor{'?' * entry.optional} {entry.name}" for entry in declared.inputs]
+    return ", ".join([*inputs, *map(_attribute_signature, declared.attributes)])
+
+
+def _define(signature: str, kernel: Callable[..., Any], fake: Callable[..., Any]) -> None:
+    name = LIBRARY.define(signature, tags=TAGS)
+    for device in DEVICES:
+        LIBRARY.impl(name, kernel, device)
+    torch.library.register_fake(f"bevops::{name}", fake, lib=LIBRARY)
+
+
+def _define_filling(declared: Schema) -> None:
+    count = len(declared.outputs)
+
+    def kernel(*arguments: Any) -> None:
+        _native.operators[declared.name].run_torch_into(arguments[count:], arguments[:count])
+        for tensor in arguments[:count]:
+            torch.autograd.graph.increment_version(tensor)
+
+    def fake(*arguments: Any) -> None:
+        _fake(declared, *arguments[count:])
+
+    outputs = ", ".join(f"Tensor(a{i}!) {entry.name}" for i, entry in enumerate(declared.outputs))
+    _define(f"{declared.name}_into({outputs}, {_parameters(declared)}) -> ()", kernel, fake)
+
+
+def _define_autocast(declared: Schema, narrowed: str, device: str) -> None:
+    position = [entry.name for entry in declared.inputs].index(narrowed)
+    operator = getattr(torch.ops.bevops, declared.name).default
+    kind = device.lower()
+
+    def kernel(*arguments: Any) -> Any:
+        cast = list(arguments)
+        # CPU metadata can bring a call with CUDA data here.
+        if cast[position].dtype == torch.float32 and cast[position].device.type == kind:
+            cast[position] = cast[position].to(torch.get_autocast_dtype(kind))
+        with torch.autocast(kind, enabled=False):
+            return operator(*cast)
+
+    LIBRARY.impl(declared.name, kernel, f"Autocast{device}")
+
+
+def _register(declared: Schema) -> None:
+    results = ", ".join(f"Tensor {entry.name}" for entry in declared.outputs)
+    _define(
+        f"{declared.name}({_parameters(declared)}) -> ({results})",
+        _native.operators[declared.name].run_torch,
+        partial(_fake, declared),
+    )
+    if declared.name in FILLING:
+        _define_filling(declared)
+    if declared.name in NARROWED_BY_AUTOCAST:
+        for device in DEVICES:
+            _define_autocast(declared, NARROWED_BY_AUTOCAST[declared.name], device)
+
+
+for _name in operators():
+    _register(schema(_name))

@@ -1,0 +1,54 @@
+#include "bevops/array.h"
+
+#include "core/arithmetic.h"
+#include "core/fail.h"
+
+namespace bevops {
+namespace {
+
+constexpr std::array<std::string_view, kDTypeCount> kTypeNames = {"float16", "bfloat16", "float32",
+                                                        "float64", "int32",    "int64"};
+
+}  // namespace
+
+std::string_view name_of(DType dtype) { return kTypeNames.at(static_cast<size_t>(dtype)); }
+
+std::optional<DType> dtype_named(std::string_view name) {
+  const auto* found = std::ranges::find(kTypeNames, name);
+  if (found == kTypeNames.end()) return std::nullopt;
+  return static_cast<DType>(found - kTypeNames.begin());
+}
+
+Dims dense_strides(const Dims& shape, bool channels_last) {
+  constexpr std::array kChannelsLastOrder = {0, 2, 3, 1};
+  Dims strides = shape;
+  int64_t step = 1;
+  for (int position = shape.size() - 1; position >= 0; --position) {
+    const int axis = channels_last ? kChannelsLastOrder.at(position) : position;
+    strides[axis] = step;
+    step = checked_product(step, std::max<int64_t>(shape[axis], 1));
+  }
+  return strides;
+}
+
+ArraySpec::ArraySpec(DType dtype, const Dims& shape, const Dims& strides, Device device)
+    : dtype(dtype),
+      shape(shape),
+      strides(strides.size() == 0 ? dense_strides(shape) : strides),
+      device(device) {}
+
+int64_t ArraySpec::elements() const {
+  int64_t count = 1;
+  for (const int64_t size : shape) count = checked_product(count, size);
+  return count;
+}
+
+int64_t ArraySpec::bytes() const { return checked_product(elements(), size_of(dtype)); }
+
+std::string to_string(const Dims& dims) { return concat("[", join(dims, ",", std::identity{}), "]"); }
+
+std::string to_string(Device device) {
+  return device.is_cpu() ? "cpu" : concat("cuda:", device.index);
+}
+
+}  // namespace bevops

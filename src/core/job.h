@@ -1,0 +1,35 @@
+// What a kernel is handed: checked inputs, outputs to fill, and the workspace that it planned.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <vector>
+
+#include "bevops/call.h"
+#include "core/planning.h"
+
+namespace bevops {
+
+struct Job {
+  const Call& call;
+  const Context& context;
+  Call::Inputs inputs;  // the call's, or their staged copies
+  std::vector<Array> outputs;
+  std::byte* workspace = nullptr;
+
+  const ArrayView& input(int index) const { return inputs[index].value(); }
+
+  template <class T>
+  T* at(const Region& region, int64_t copy = 0) const {
+    return reinterpret_cast<T*>(workspace + region.offset + (copy * region.copy_bytes));
+  }
+
+  // For an output whose size depends on the data.
+  const Array& allocate_output(int index, const Dims& shape);
+
+  // Runs every task once on the context's executor. No two threads share a worker number at once.
+  void for_each_task(const Split& split,
+                     const std::function<void(int64_t worker, int64_t task)>& work) const;
+};
+
+}  // namespace bevops

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+
+#include "bevops/context.h"
+
+namespace bevops {
+
+inline constexpr int64_t kCacheLineBytes = 64;
+
+[[noreturn]] void fail_to_allocate(const ArraySpec& spec);
+
+Array allocate_on_host(const ArraySpec& spec);
+
+// Takes an array from the context's allocator. First touch of new memory can cost more than the
+// kernel that fills it, so large host arrays are marked for huge pages, whoever allocated them.
+Array allocate(const Context& context, const ArraySpec& spec);
+
+}  // namespace bevops

@@ -1,0 +1,51 @@
+#include "core/planning.h"
+
+#include <algorithm>
+
+namespace bevops {
+namespace {
+
+// Waking a sleeping thread takes about this long.
+constexpr double kMinCyclesPerWorker = 60'000;
+
+}  // namespace
+
+Region reserve(Plan& plan, int64_t bytes, int64_t copies) {
+  const Region region{plan.workspace_bytes, round_up(bytes, kWorkspaceAlignment)};
+  plan.workspace_bytes = checked_sum(region.offset, checked_product(region.copy_bytes, copies));
+  return region;
+}
+
+int64_t useful_workers(double cycles, const Platform& platform) {
+  return static_cast<int64_t>(std::clamp<double>(cycles / kMinCyclesPerWorker, 1, platform.cores));
+}
+
+Split split_tasks(int64_t tasks, double cycles, const Platform& platform) {
+  return {tasks, std::clamp<int64_t>(tasks, 1, useful_workers(cycles, platform))};
+}
+
+int64_t merged_stride(const ArraySpec& spec, int first, int last) {
+  for (int axis = last; axis >= first; --axis) {
+    if (spec.shape[axis] > 1) return spec.strides[axis];
+  }
+  return 1;
+}
+
+bool axes_merge(const ArraySpec& spec, int first, int last) {
+  if (spec.elements() == 0) return true;
+  int64_t expected = merged_stride(spec, first, last);
+  for (int axis = last; axis >= first; --axis) {
+    if (spec.shape[axis] > 1 && spec.strides[axis] != expected) return false;
+    expected = checked_product(expected, spec.shape[axis]);
+  }
+  return true;
+}
+
+ArraySpec with_merged_axes(Plan& plan, const Call& call, int input, int first, int last) {
+  const ArraySpec& spec = call.input(input);
+  if (axes_merge(spec, first, last)) return spec;
+  plan.staged.push_back({input, reserve(plan, spec.bytes()).offset});
+  return {spec.dtype, spec.shape, {}, spec.device};
+}
+
+}  // namespace bevops

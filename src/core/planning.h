@@ -1,0 +1,42 @@
+// What planners share: laying out the workspace, and choosing how many workers to wake.
+#pragma once
+
+#include <cstdint>
+
+#include "bevops/call.h"
+#include "core/arithmetic.h"
+
+namespace bevops {
+
+// A part of the workspace, in one or more equal copies (one per worker, say).
+struct Region {
+  int64_t offset = 0;
+  int64_t copy_bytes = 0;
+};
+
+Region reserve(Plan& plan, int64_t bytes, int64_t copies = 1);
+
+// Splits tasks between as many cores as the estimated work, in CPU cycles, can keep busy.
+Split split_tasks(int64_t tasks, double cycles, const Platform& platform);
+int64_t useful_workers(double cycles, const Platform& platform);
+
+// Whether axes `first` to `last` can be walked with one stride, and that stride.
+bool axes_merge(const ArraySpec& spec, int first, int last);
+int64_t merged_stride(const ArraySpec& spec, int first, int last);
+
+// The layout in which the kernel will see an input: its own if axes `first` to `last` merge, and
+// otherwise that of a row-major copy, which the plan then makes room for.
+ArraySpec with_merged_axes(Plan& plan, const Call& call, int input, int first, int last);
+
+// The product of sizes, for estimates that must not overflow.
+template <class... Sizes>
+constexpr double approximate_product(Sizes... sizes) {
+  return (static_cast<double>(sizes) * ...);
+}
+
+// The `index`-th piece when `count` items are cut into pieces of `size`.
+inline Range piece(int64_t index, int64_t size, int64_t count) {
+  return {index * size, std::min(count, (index + 1) * size)};
+}
+
+}  // namespace bevops

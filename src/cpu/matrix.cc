@@ -1,0 +1,279 @@
+#include "cpu/matrix.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/dispatch.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/matrix.cc"
+#include <hwy/foreach_target.h>
+
+#include <hwy/highway.h>
+
+#include "cpu/convert-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace bevops::HWY_NAMESPACE {
+namespace {
+
+// Rows that are walked several times are taken this many at a time, so that they stay in L1.
+constexpr int64_t kRowsPerPass = 128;
+
+template <class From, class To>
+using Through = std::conditional_t<sizeof(From) == 8 || sizeof(To) == 8, double, float>;
+
+// Which pairs of types copy_matrix is compiled for.
+template <class From, class To>
+constexpr bool kConvertible = !std::is_integral_v<From> || std::is_same_v<To, double>;
+
+template <class D, class From, class To>
+HWY_INLINE void convert(D d, const From* from, To* to) {
+  if constexpr (std::is_same_v<From, To>) {
+    std::memcpy(to, from, kLanes<D> * sizeof(To));
+  } else {
+    store_as(load_as(d, from), d, to);
+  }
+}
+
+// The row is at least one vector long, so its tail is a whole vector that overlaps the one before.
+template <class D, class From, class To>
+HWY_INLINE void convert_row(D d, const From* from, To* to, int64_t columns) {
+  const int64_t last = columns - kLanes<D>;
+  if constexpr (std::is_same_v<From, To> && kLanes<D> > 4) {
+    // GCC would split a memcpy into 16-byte moves.
+    using Bits = hwy::UnsignedFromSize<sizeof(To)>;
+    const hn::Rebind<Bits, D> bits;
+    const auto* source = reinterpret_cast<const Bits*>(from);
+    auto* target = reinterpret_cast<Bits*>(to);
+    for (int64_t i = 0; i < last; i += kLanes<D>) {
+      hn::StoreU(hn::LoadU(bits, source + i), bits, target + i);
+    }
+    hn::StoreU(hn::LoadU(bits, source + last), bits, target + last);
+  } else {
+    for (int64_t i = 0; i < last; i += kLanes<D>) convert(d, from + i, to + i);
+    convert(d, from + last, to + last);
+  }
+}
+
+// `source_row(i)` gives the row of `from` that becomes row i of `to`.
+template <class From, class To, class SourceRow>
+void convert_matrix(ConstMatrix from, Matrix to, Extent extent, SourceRow source_row) {
+  using Real = Through<From, To>;
+  const auto* source = reinterpret_cast<const From*>(from.data);
+  auto* target = reinterpret_cast<To*>(to.data);
+  const auto by_rows = [&](auto d) HWY_ATTR {
+    for (int64_t i = 0; i < extent.rows; ++i) {
+      const int64_t row = source_row(i);
+      convert_row(d, source + (row * from.row_stride), target + (i * to.row_stride), extent.columns);
+    }
+  };
+  const bool unit_strides = from.column_stride == 1 && to.column_stride == 1;
+  using Full = hn::ScalableTag<Real>;
+  using Short = hn::CappedTag<Real, 4>;
+  if (unit_strides && extent.columns >= kLanes<Full>) return by_rows(Full());
+  if (unit_strides && extent.columns >= kLanes<Short>) return by_rows(Short());
+
+  for (int64_t first = 0; first < extent.rows; first += kRowsPerPass) {
+    const int64_t last = std::min(extent.rows, first + kRowsPerPass);
+    for (int64_t column = 0; column < extent.columns; ++column) {
+      const From* source_column = source + (column * from.column_stride);
+      To* target_column = target + (column * to.column_stride);
+      for (int64_t i = first; i < last; ++i) {
+        convert(hn::CappedTag<Real, 1>(),
+                source_column + (source_row(i) * from.row_stride),
+                target_column + (i * to.row_stride));
+      }
+    }
+  }
+}
+
+void copy_matrix(ConstMatrix from, Matrix to, Extent extent) {
+  if (extent.columns == 1 || (from.row_stride == 1 && to.row_stride == 1 && extent.rows > 1)) {
+    from = from.transposed();
+    to = to.transposed();
+    extent = {extent.columns, extent.rows};
+  }
+  if (from.row_stride == extent.columns * from.column_stride &&
+      to.row_stride == extent.columns * to.column_stride) {
+    extent = {1, extent.rows * extent.columns};
+  }
+  if (extent.rows == 1 && (from.column_stride != 1 || to.column_stride != 1)) {
+    from = from.transposed();
+    to = to.transposed();
+    extent = {extent.columns, 1};
+  }
+  with_any_type(from.dtype, [&]<class From>() HWY_ATTR {
+    with_float_type(to.dtype, [&]<class To>() HWY_ATTR {
+      if constexpr (kConvertible<From, To>) {
+        convert_matrix<From, To>(from, to, extent, [](int64_t i) HWY_ATTR { return i; });
+      }
+    });
+  });
+}
+
+// Calls work<Real, T>() with the types of scratch rows and of the caller's array.
+template <class Work>
+void with_scratch_types(DType scratch, DType array, Work work) {
+  with_real_type(scratch, [&]<class Real>() HWY_ATTR {
+    with_float_type(array, [&]<class T>() HWY_ATTR {
+      if constexpr (sizeof(T) <= sizeof(Real)) work.template operator()<Real, T>();
+    });
+  });
+}
+
+// Between one vector and its 16-byte blocks, which lie `stride` apart.
+template <class D>
+HWY_INLINE hn::Vec<D> load_blocks(D d, const hn::TFromD<D>* from, int64_t stride) {
+  if constexpr (sizeof(hn::Vec<D>) == 16) {
+    return hn::LoadU(d, from);
+  } else {
+    const hn::Half<D> half;
+    constexpr int64_t kBlocks = sizeof(hn::Vec<D>) / 32;
+    return hn::Combine(d, load_blocks(half, from + (kBlocks * stride), stride),
+                       load_blocks(half, from, stride));
+  }
+}
+
+template <class D>
+HWY_INLINE void store_blocks(hn::Vec<D> v, D d, hn::TFromD<D>* to, int64_t stride) {
+  if constexpr (sizeof(hn::Vec<D>) == 16) {
+    hn::StoreU(v, d, to);
+  } else {
+    const hn::Half<D> half;
+    constexpr int64_t kBlocks = sizeof(hn::Vec<D>) / 32;
+    store_blocks(hn::LowerHalf(half, v), half, to, stride);
+    store_blocks(hn::UpperHalf(half, v), half, to + (kBlocks * stride), stride);
+  }
+}
+
+// Calls square(row, column) for squares of a vector of rows by a block of columns. They cover the
+// extent; the last rows overlap the ones before.
+template <class D, class Square>
+HWY_INLINE void for_each_square(D /*d*/, Extent extent, Square square) {
+  constexpr int64_t kSide = 16 / sizeof(hn::TFromD<D>);
+  for (int64_t first = 0; first < extent.rows; first += kRowsPerPass) {
+    const int64_t last = std::min(extent.rows, first + kRowsPerPass);
+    for (int64_t column = 0; column < extent.columns; column += kSide) {
+      for (int64_t row = first; row < last; row += kLanes<D>) {
+        square(std::min(row, extent.rows - kLanes<D>), column);
+      }
+    }
+  }
+}
+
+template <class Real, class T>
+void interleave(const T* planes, int64_t plane_stride, Real* rows, int64_t pitch, Extent extent) {
+  const hn::ScalableTag<Real> d;
+  constexpr int64_t kSide = 16 / sizeof(Real);
+  for_each_square(d, {extent.rows, pitch}, [&](int64_t row, int64_t column) HWY_ATTR {
+    hn::Vec<decltype(d)> v[kSide];
+    for (int64_t i = 0; i < kSide; ++i) {
+      v[i] = column + i < extent.columns ? load_as(d, planes + ((column + i) * plane_stride) + row)
+                                         : hn::Zero(d);
+    }
+    transpose_blocks(v);
+    for (int64_t i = 0; i < kSide; ++i) {
+      store_blocks(v[i], d, rows + ((row + i) * pitch) + column, kSide * pitch);
+    }
+  });
+}
+
+template <class Real, class T>
+void deinterleave(const Real* rows, int64_t pitch, T* planes, int64_t plane_stride, Extent extent) {
+  const hn::ScalableTag<Real> d;
+  constexpr int64_t kSide = 16 / sizeof(Real);
+  for_each_square(d, extent, [&](int64_t row, int64_t column) HWY_ATTR {
+    hn::Vec<decltype(d)> v[kSide];
+    for (int64_t i = 0; i < kSide; ++i) {
+      v[i] = load_blocks(d, rows + ((row + i) * pitch) + column, kSide * pitch);
+    }
+    transpose_blocks(v);
+    for (int64_t i = 0; i < kSide; ++i) {
+      if (column + i < extent.columns) store_as(v[i], d, planes + ((column + i) * plane_stride) + row);
+    }
+  });
+}
+
+bool transposes(ConstMatrix array, ConstMatrix scratch, Extent extent) {
+  return array.row_stride == 1 && scratch.row_stride > 1 && extent.rows >= kLanes<hn::ScalableTag<float>> &&
+         size_of(array.dtype) <= size_of(scratch.dtype) && array.dtype < DType::kInt32;
+}
+
+void clear_padding(Matrix scratch, Extent extent) {
+  if (scratch.row_stride != extent.columns) clear_matrix(scratch, {extent.rows, scratch.row_stride});
+}
+
+void load_rows(ConstMatrix from, Matrix scratch, Extent extent) {
+  if (transposes(from, scratch, extent)) {
+    return with_scratch_types(scratch.dtype, from.dtype, [&]<class Real, class T>() HWY_ATTR {
+      interleave(reinterpret_cast<const T*>(from.data), from.column_stride,
+                 reinterpret_cast<Real*>(scratch.data), scratch.row_stride, extent);
+    });
+  }
+  if (from.row_stride == 0 && extent.rows > 1) {
+    // A broadcast array, such as the gradient of a sum: convert one row and repeat it.
+    HWY_NAMESPACE::load_rows(from, scratch, {1, extent.columns});
+    return HWY_NAMESPACE::copy_matrix({scratch.data, scratch.dtype, 0, 1}, scratch.from(1),
+                                      {extent.rows - 1, scratch.row_stride});
+  }
+  for (int64_t first = 0; first < extent.rows; first += kRowsPerPass) {
+    const Extent pass{std::min(kRowsPerPass, extent.rows - first), extent.columns};
+    clear_padding(scratch.from(first), pass);
+    HWY_NAMESPACE::copy_matrix(from.from(first), scratch.from(first), pass);
+  }
+}
+
+void store_rows(ConstMatrix scratch, Matrix to, Extent extent) {
+  if (!transposes(to, scratch, extent)) return HWY_NAMESPACE::copy_matrix(scratch, to, extent);
+  with_scratch_types(scratch.dtype, to.dtype, [&]<class Real, class T>() HWY_ATTR {
+    deinterleave(reinterpret_cast<const Real*>(scratch.data), scratch.row_stride,
+                 reinterpret_cast<T*>(to.data), to.column_stride, extent);
+  });
+}
+
+void load_picked_rows(ConstMatrix from, const int64_t* picks, Matrix scratch, Extent extent) {
+  clear_padding(scratch, extent);
+  with_scratch_types(scratch.dtype, from.dtype, [&]<class Real, class T>() HWY_ATTR {
+    convert_matrix<T, Real>(from, scratch, extent, [picks](int64_t i) HWY_ATTR { return picks[i]; });
+  });
+}
+
+}  // namespace
+}  // namespace bevops::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace bevops {
+
+HWY_EXPORT(copy_matrix);
+HWY_EXPORT(load_rows);
+HWY_EXPORT(store_rows);
+HWY_EXPORT(load_picked_rows);
+
+void clear_matrix(Matrix matrix, Extent extent) {
+  if (extent.rows == 0 || extent.columns == 0) return;
+  if (matrix.row_stride == extent.columns) extent = {1, extent.rows * extent.columns};
+  for (int64_t row = 0; row < extent.rows; ++row) {
+    std::memset(matrix.from(row).data, 0, extent.columns * size_of(matrix.dtype));
+  }
+}
+
+void copy_matrix(ConstMatrix from, Matrix to, Extent extent) {
+  HWY_DYNAMIC_DISPATCH(copy_matrix)(from, to, extent);
+}
+
+void load_rows(ConstMatrix from, Matrix scratch, Extent extent) {
+  HWY_DYNAMIC_DISPATCH(load_rows)(from, scratch, extent);
+}
+
+void store_rows(ConstMatrix scratch, Matrix to, Extent extent) {
+  HWY_DYNAMIC_DISPATCH(store_rows)(scratch, to, extent);
+}
+
+void load_picked_rows(ConstMatrix from, const int64_t* picks, Matrix scratch, Extent extent) {
+  HWY_DYNAMIC_DISPATCH(load_picked_rows)(from, picks, scratch, extent);
+}
+
+}  // namespace bevops
+#endif

@@ -1,0 +1,241 @@
+#include "cpu/rows.h"
+
+#include <algorithm>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/rows.cc"
+#include <hwy/foreach_target.h>
+
+#include <hwy/highway.h>
+
+#include "cpu/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace bevops::HWY_NAMESPACE {
+namespace {
+
+// What a kernel knows when it is compiled. It takes kVectors vectors of a row at a time.
+// kTaps is 0 if it is known only at run time; kOneStrip says that the vectors are the whole row.
+template <class Tag, int kVectorCount, bool kIsOneStrip, int kTapCount, bool kOutsideAdjoins>
+struct Form {
+  using D = Tag;
+  static constexpr int kVectors = kVectorCount;
+  static constexpr int64_t kStrip = kVectors * kLanes<D>;
+
+  static HWY_INLINE int64_t width(int64_t given) { return kIsOneStrip ? kStrip : given; }
+  static HWY_INLINE int64_t taps(int64_t given) { return kTapCount != 0 ? kTapCount : given; }
+
+  template <class Real>
+  static HWY_INLINE Real* find(const Rows<Real>& rows, int64_t row) {
+    if constexpr (kOutsideAdjoins) {
+      return rows.first + (row * rows.pitch);
+    } else {
+      // In integers, because a compiler may turn a choice of pointers into an erratic branch.
+      const auto first = reinterpret_cast<uintptr_t>(rows.first);
+      const uintptr_t pitch = rows.pitch * sizeof(Real);
+      const uintptr_t detour = reinterpret_cast<uintptr_t>(rows.outside) - (first - pitch);
+      return reinterpret_cast<Real*>(first + (row * pitch) + ((row >> 63) & detour));
+    }
+  }
+};
+
+// Calls kernel<Form>() with the widest vectors that divide the row.
+template <class Real, class Kernel>
+HWY_INLINE void with_form(const Taps<Real>& taps, bool adjoins, int64_t width, Kernel kernel) {
+  const auto run = [&]<class D, int kVectors, bool kOneStrip>() HWY_ATTR {
+    // Narrow rows of floats are bound by bookkeeping, so their usual cases have forms of their own.
+    if constexpr (sizeof(Real) == 4 && kOneStrip) {
+      if (adjoins && taps.per_sample == 4) {
+        return kernel.template operator()<Form<D, kVectors, true, 4, true>>();
+      }
+      if (adjoins) return kernel.template operator()<Form<D, kVectors, true, 0, true>>();
+    }
+    kernel.template operator()<Form<D, kVectors, kOneStrip, 0, false>>();
+  };
+  const auto run_one_strip = [&]<int kWidth>() HWY_ATTR {
+    using D = hn::CappedTag<Real, kWidth>;
+    run.template operator()<D, kWidth / kLanes<D>, true>();
+  };
+  using Full = hn::ScalableTag<Real>;
+  constexpr int kWideStrip = std::min<int>(64, 8 * kLanes<Full>);
+  if (width == 1) return run_one_strip.template operator()<1>();
+  if (width == 4) return run_one_strip.template operator()<4>();
+  if (width == 8) return run_one_strip.template operator()<8>();
+  if (width == 16) return run_one_strip.template operator()<16>();
+  if constexpr (kWideStrip > 32) {
+    if (width == 32) return run_one_strip.template operator()<32>();
+  }
+  if (width % kWideStrip == 0) {
+    return run.template operator()<Full, kWideStrip / kLanes<Full>, false>();
+  }
+  run.template operator()<Full, 16 / kLanes<Full>, false>();
+}
+
+// The arguments are copies, so that the compiler knows that no store changes them.
+template <class F, class Real>
+HWY_NOINLINE void gather_as(Taps<Real> taps, Rows<const Real> source, int64_t width,
+                            Rows<Real> sums) {
+  const typename F::D d;
+  for (int64_t s = 0; s < taps.samples; ++s) {
+    for (int64_t strip = 0; strip < F::width(width); strip += F::kStrip) {
+      hn::Vec<typename F::D> sum[F::kVectors];
+      for (auto& v : sum) v = hn::Zero(d);
+      for (int64_t t = 0; t < F::taps(taps.per_sample); ++t) {
+        const int64_t tap = (s * taps.sample_stride) + (t * taps.tap_stride);
+        const Real* row = F::find(source, taps.row[tap]) + strip;
+        const auto weight = hn::Set(d, taps.weight[tap]);
+        for (int v = 0; v < F::kVectors; ++v) {
+          sum[v] = hn::MulAdd(weight, hn::LoadU(d, row + (v * hn::Lanes(d))), sum[v]);
+        }
+      }
+      Real* to = sums.first + (s * sums.pitch) + strip;
+      for (int v = 0; v < F::kVectors; ++v) hn::StoreU(sum[v], d, to + (v * hn::Lanes(d)));
+    }
+  }
+}
+
+template <class F, class Real>
+HWY_NOINLINE void scatter_as(Taps<Real> taps, Rows<const Real> values, int64_t width,
+                             Rows<Real> target) {
+  const typename F::D d;
+  for (int64_t s = 0; s < taps.samples; ++s) {
+    for (int64_t strip = 0; strip < F::width(width); strip += F::kStrip) {
+      const Real* from = values.first + (s * values.pitch) + strip;
+      hn::Vec<typename F::D> value[F::kVectors];
+      for (int v = 0; v < F::kVectors; ++v) value[v] = hn::LoadU(d, from + (v * hn::Lanes(d)));
+      for (int64_t t = 0; t < F::taps(taps.per_sample); ++t) {
+        const int64_t tap = (s * taps.sample_stride) + (t * taps.tap_stride);
+        if (taps.row[tap] == kOutside) continue;
+        Real* row = target.first + (taps.row[tap] * target.pitch) + strip;
+        const auto weight = hn::Set(d, taps.weight[tap]);
+        for (int v = 0; v < F::kVectors; ++v) {
+          Real* at = row + (v * hn::Lanes(d));
+          hn::StoreU(hn::MulAdd(weight, value[v], hn::LoadU(d, at)), d, at);
+        }
+      }
+    }
+  }
+}
+
+template <class D>
+HWY_INLINE auto sum_of_blocks(D /*d*/, hn::Vec<D> v) {
+  if constexpr (sizeof(v) <= 16) {
+    return v;
+  } else {
+    const hn::Half<D> half;
+    return sum_of_blocks(half, hn::LowerHalf(half, v) + hn::UpperHalf(half, v));
+  }
+}
+
+// Summing the lanes of several vectors together costs little more than doing so for one.
+template <class D, size_t kCount>
+HWY_INLINE void store_lane_sums(D d, hn::Vec<D> (&v)[kCount], hn::TFromD<D>* sums) {
+  if constexpr (kLanes<D> == 1) {
+    for (size_t i = 0; i < kCount; ++i) sums[i] = hn::GetLane(v[i]);
+  } else if constexpr (kCount == 2) {
+    transpose_blocks(v);
+    hn::StoreU(sum_of_blocks(d, v[0] + v[1]), hn::CappedTag<double, 2>(), sums);
+  } else {
+    hn::Vec<D> even[2] = {v[0], v[2]};
+    hn::Vec<D> odd[2] = {v[1], v[3]};
+    transpose_blocks(even);
+    transpose_blocks(odd);
+    hn::Vec<D> pairs[2] = {even[0] + even[1], odd[0] + odd[1]};
+    transpose_blocks(pairs);
+    hn::StoreU(sum_of_blocks(d, pairs[0] + pairs[1]), hn::CappedTag<float, 4>(), sums);
+  }
+}
+
+template <class F, class Real>
+HWY_NOINLINE void dot_as(Taps<Real> taps, Rows<const Real> values, Rows<const Real> source,
+                         int64_t width, Real* products) {
+  const typename F::D d;
+  constexpr int64_t kGroup = 16 / sizeof(Real);
+  const int64_t count = F::taps(taps.per_sample);
+  for (int64_t s = 0; s < taps.samples; ++s) {
+    const Real* value = values.first + (s * values.pitch);
+    for (int64_t first = 0; first < count; first += kGroup) {
+      int64_t tap[kGroup];
+      const Real* row[kGroup];
+      hn::Vec<typename F::D> sum[kGroup];
+      for (int64_t i = 0; i < kGroup; ++i) {
+        // A short last group repeats its last tap.
+        tap[i] = (s * taps.sample_stride) + (std::min(first + i, count - 1) * taps.tap_stride);
+        row[i] = F::find(source, taps.row[tap[i]]);
+        sum[i] = hn::Zero(d);
+      }
+      for (int64_t strip = 0; strip < F::width(width); strip += F::kStrip) {
+        for (int v = 0; v < F::kVectors; ++v) {
+          const int64_t channel = strip + (v * kLanes<typename F::D>);
+          const auto factor = hn::LoadU(d, value + channel);
+          for (int64_t i = 0; i < kGroup; ++i) {
+            sum[i] = hn::MulAdd(factor, hn::LoadU(d, row[i] + channel), sum[i]);
+          }
+        }
+      }
+      Real sums[kGroup];
+      store_lane_sums(d, sum, sums);
+      for (int64_t i = 0; i < kGroup; ++i) products[tap[i]] = sums[i];
+    }
+  }
+}
+
+template <class Real>
+bool outside_adjoins(const Rows<const Real>& rows) {
+  return reinterpret_cast<uintptr_t>(rows.outside) + (rows.pitch * sizeof(Real)) ==
+         reinterpret_cast<uintptr_t>(rows.first);
+}
+
+template <class Real>
+void gather(const Taps<Real>& taps, Rows<const Real> source, int64_t width, Rows<Real> sums) {
+  with_form(taps, outside_adjoins(source), width, [&]<class F>() HWY_ATTR { gather_as<F>(taps, source, width, sums); });
+}
+
+template <class Real>
+void scatter(const Taps<Real>& taps, Rows<const Real> values, int64_t width, Rows<Real> target) {
+  with_form(taps, true, width,
+            [&]<class F>() HWY_ATTR { scatter_as<F>(taps, values, width, target); });
+}
+
+template <class Real>
+void dot(const Taps<Real>& taps, Rows<const Real> values, Rows<const Real> source, int64_t width,
+         Real* products) {
+  with_form(taps, outside_adjoins(source), width,
+            [&]<class F>() HWY_ATTR { dot_as<F>(taps, values, source, width, products); });
+}
+
+template <class Real>
+void add(const Real* addend, int64_t count, Real* sum) {
+  const hn::ScalableTag<Real> d;
+  int64_t i = 0;
+  for (; i + kLanes<decltype(d)> <= count; i += kLanes<decltype(d)>) {
+    hn::StoreU(hn::LoadU(d, sum + i) + hn::LoadU(d, addend + i), d, sum + i);
+  }
+  for (; i < count; ++i) sum[i] += addend[i];
+}
+
+RowKernels<float> float_kernels() { return {gather, scatter, dot, add}; }
+RowKernels<double> double_kernels() { return {gather, scatter, dot, add}; }
+
+}  // namespace
+}  // namespace bevops::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace bevops {
+
+HWY_EXPORT(float_kernels);
+HWY_EXPORT(double_kernels);
+
+template <>
+RowKernels<float> row_kernels() {
+  return HWY_DYNAMIC_DISPATCH(float_kernels)();
+}
+
+template <>
+RowKernels<double> row_kernels() {
+  return HWY_DYNAMIC_DISPATCH(double_kernels)();
+}
+
+}  // namespace bevops
+#endif

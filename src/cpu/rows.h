@@ -1,0 +1,58 @@
+// The three things that sampling operators do with rows of channels: sum them with weights, add to
+// them with weights, and take dot products with them. Lanes run across channels.
+#pragma once
+
+#include <cstdint>
+
+#include "core/arithmetic.h"
+
+namespace bevops {
+
+// The row of a tap that reads no pixel.
+inline constexpr int64_t kOutside = -1;
+
+// Which rows each sample reads, and with what weights.
+template <class Real>
+struct Taps {
+  const int64_t* row = nullptr;
+  const Real* weight = nullptr;
+  int64_t samples = 0;
+  int64_t per_sample = 0;
+  // Tap t of sample s is at s * sample_stride + t * tap_stride.
+  int64_t sample_stride = 0;
+  int64_t tap_stride = 0;
+};
+
+template <class Real>
+struct Rows {
+  Real* first = nullptr;
+  int64_t pitch = 0;
+  // Is read in place of row kOutside, with no branch. Just before `first` is fastest.
+  Real* outside = nullptr;
+};
+
+// Rows are handled in whole vectors: a width is 1, 4, 8 or a multiple of 16.
+inline int64_t padded_width(int64_t channels) {
+  if (channels <= 1) return 1;
+  if (channels <= 8) return channels <= 4 ? 4 : 8;
+  return round_up(channels, 16);
+}
+
+template <class Real>
+struct RowKernels {
+  // sums[s] = sum over t of weight(s,t) * source[row(s,t)]
+  void (*gather)(const Taps<Real>&, Rows<const Real> source, int64_t width, Rows<Real> sums);
+  // target[row(s,t)] += weight(s,t) * values[s], in the order of s and then t; kOutside is skipped
+  void (*scatter)(const Taps<Real>&, Rows<const Real> values, int64_t width, Rows<Real> target);
+  // products(s,t) = values[s] . source[row(s,t)], laid out like the weights
+  void (*dot)(const Taps<Real>&, Rows<const Real> values, Rows<const Real> source, int64_t width,
+              Real* products);
+  // sum[i] += addend[i]
+  void (*add)(const Real* addend, int64_t count, Real* sum);
+};
+
+// Those of the current vector target, for float or double.
+template <class Real>
+RowKernels<Real> row_kernels();
+
+}  // namespace bevops

@@ -1,0 +1,81 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/device.h"
+#include "core/dispatch.h"
+#include "core/memory.h"
+#include "cpu/targets.h"
+
+namespace bevops {
+namespace {
+
+constexpr int64_t kStagedElementsPerTask = 1 << 14;
+
+int64_t level_two_cache_bytes() {
+  // Some systems, Arm's among them, report nothing.
+  static const int64_t bytes =
+      std::max<int64_t>(sysconf(_SC_LEVEL2_CACHE_SIZE), Platform{}.fast_memory_bytes);
+  return bytes;
+}
+
+// Copies elements `range` of an array, counted in row-major order.
+template <class T>
+void copy_elements(const ArrayView& from, Range range, T* to) {
+  const int last = from.rank() - 1;
+  Dims index = from.shape;
+  int64_t offset = 0;
+  int64_t rest = range.begin;
+  for (int axis = last; axis >= 0; --axis) {
+    index[axis] = rest % from.shape[axis];
+    rest /= from.shape[axis];
+    offset += index[axis] * from.strides[axis];
+  }
+  for (int64_t at = range.begin; at < range.end;) {
+    const int64_t run = std::min(from.shape[last] - index[last], range.end - at);
+    const int64_t step = from.strides[last];
+    for (int64_t i = 0; i < run; ++i) to[at + i] = from.as<T>()[offset + (i * step)];
+    at += run;
+    index[last] += run;
+    offset += run * step;
+    for (int axis = last; axis > 0 && index[axis] == from.shape[axis]; --axis) {
+      offset += from.strides[axis - 1] - (index[axis] * from.strides[axis]);
+      index[axis] = 0;
+      ++index[axis - 1];
+    }
+  }
+}
+
+class CpuRuntime final : public DeviceRuntime {
+ public:
+  Platform platform(Device /*device*/) const override {
+    return {default_executor().threads(), level_two_cache_bytes(), vector_bytes()};
+  }
+
+  Array allocate(const ArraySpec& spec, void* /*stream*/) const override {
+    return allocate_on_host(spec);
+  }
+
+  void stage(const ArrayView& input, void* copy, const Job& job) const override {
+    const int64_t count = input.elements();
+    const Split split = split_tasks(ceil_div(count, kStagedElementsPerTask),
+                                    approximate_product(count), {job.context.executor->threads()});
+    job.for_each_task(split, [&](int64_t /*worker*/, int64_t task) {
+      with_any_type(input.dtype, [&]<class T>() {
+        copy_elements(input, piece(task, kStagedElementsPerTask, count), static_cast<T*>(copy));
+      });
+    });
+  }
+
+  void on_device(Device /*device*/, const std::function<void()>& work) const override { work(); }
+};
+
+}  // namespace
+
+const DeviceRuntime& cpu_runtime() {
+  static const CpuRuntime runtime;
+  return runtime;
+}
+
+}  // namespace bevops

@@ -1,0 +1,130 @@
+// What vector kernels need beyond Highway 1.0.3, the oldest release that bevops builds with.
+// Include it after <hwy/highway.h>; like that header, it is compiled once for each target.
+#if defined(BEVOPS_CPU_SIMD_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef BEVOPS_CPU_SIMD_INL_H
+#undef BEVOPS_CPU_SIMD_INL_H
+#else
+#define BEVOPS_CPU_SIMD_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <type_traits>
+
+// Maths that CPU and CUDA share lives in .inc files, which each back end includes in its own
+// namespace. There V is a Highway vector or one CUDA thread's number; the vocabulary is Highway's
+// lane-wise operations, with Lane, splat and these macros.
+#define BEVOPS_LANEWISE HWY_INLINE
+#define BEVOPS_LAMBDA HWY_ATTR
+#define BEVOPS_UNROLL _Pragma("GCC unroll 16")
+
+HWY_BEFORE_NAMESPACE();
+namespace bevops::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <class V>
+using Lane = hn::TFromV<V>;
+
+template <class V, class Number>
+HWY_INLINE V splat(Number value) {
+  return hn::Set(hn::DFromV<V>(), static_cast<Lane<V>>(value));
+}
+
+// bevops builds only targets whose vectors have a fixed size.
+template <class D>
+inline constexpr int64_t kLanes = static_cast<int64_t>(hn::MaxLanes(D()));
+
+// Unlike FirstN, it takes any count that is not negative.
+template <class D>
+HWY_INLINE hn::Mask<D> first_lanes(D d, int64_t count) {
+  return hn::FirstN(d, static_cast<size_t>(std::min(count, kLanes<D>)));
+}
+
+template <class D>
+HWY_INLINE int64_t count_true(D d, hn::Mask<D> mask) {
+  return static_cast<int64_t>(hn::CountTrue(d, mask));
+}
+
+// Stores `count` lanes, or all of them if there are fewer.
+template <class V>
+HWY_INLINE void store_first(V v, int64_t count, Lane<V>* to) {
+  const hn::DFromV<V> d;
+  if (count >= kLanes<decltype(d)>) {
+    hn::StoreU(v, d, to);
+  } else if constexpr (sizeof(V) == 64) {
+    hn::BlendedStore(v, first_lanes(d, count), d, to);
+  } else {
+    // Narrower targets' masked stores are slow, or read and write back their neighbours.
+    Lane<V> lanes[kLanes<decltype(d)>];
+    hn::StoreU(v, d, lanes);
+    for (int64_t i = 0; i + 1 < kLanes<decltype(d)>; ++i) {
+      const int64_t lane = std::min(i, count - 1);
+      to[lane] = lanes[lane];
+    }
+  }
+}
+
+template <class V>
+HWY_INLINE Lane<V> min_of_lanes(V v) {
+  return hn::GetLane(hn::MinOfLanes(hn::DFromV<V>(), v));
+}
+
+template <class V>
+HWY_INLINE Lane<V> max_of_lanes(V v) {
+  return hn::GetLane(hn::MaxOfLanes(hn::DFromV<V>(), v));
+}
+
+// Whole numbers, below 2^31 in float or 2^51 in double, as integers of the same width.
+template <class V>
+HWY_INLINE auto to_integers(V whole) {
+  const hn::RebindToSigned<hn::DFromV<V>> di;
+  if constexpr (sizeof(Lane<V>) == 4) {
+    return hn::ConvertTo(di, whole);
+  } else {
+    // Before AVX-512 no instruction does this, but the sum leaves the integer in the mantissa.
+    const V bias = splat<V>(0x1.8p52);
+    return hn::BitCast(di, whole + bias) - hn::BitCast(di, bias);
+  }
+}
+
+template <class V>
+HWY_INLINE void store_int64(V integers, int64_t* to) {
+  const hn::DFromV<V> d;
+  if constexpr (sizeof(Lane<V>) == 8) {
+    hn::StoreU(integers, d, to);
+  } else {
+    const hn::Half<decltype(d)> half;
+    const hn::Rebind<int64_t, decltype(half)> wide;
+    hn::StoreU(hn::PromoteTo(wide, hn::LowerHalf(half, integers)), wide, to);
+    hn::StoreU(hn::PromoteTo(wide, hn::UpperHalf(half, integers)), wide,
+               to + kLanes<decltype(half)>);
+  }
+}
+
+// Transposes each square of 16-byte blocks that the vectors form: 4 of floats, or 2 of doubles.
+template <class V, size_t kSide>
+HWY_INLINE void transpose_blocks(V (&v)[kSide]) {
+  const hn::DFromV<V> d;
+  if constexpr (kSide == 2) {
+    const V lower = hn::InterleaveLower(d, v[0], v[1]);
+    v[1] = hn::InterleaveUpper(d, v[0], v[1]);
+    v[0] = lower;
+  } else {
+    V even[2] = {v[0], v[2]};
+    V odd[2] = {v[1], v[3]};
+    transpose_blocks(even);
+    transpose_blocks(odd);
+    for (size_t i = 0; i < 2; ++i) {
+      v[2 * i] = hn::InterleaveLower(d, even[i], odd[i]);
+      v[(2 * i) + 1] = hn::InterleaveUpper(d, even[i], odd[i]);
+    }
+  }
+}
+
+}  // namespace bevops::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

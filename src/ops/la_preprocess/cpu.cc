@@ -1,0 +1,95 @@
+// la_preprocess on the CPU. A task moves one tile of tokens by heads.
+#include <algorithm>
+#include <array>
+
+#include "cpu/matrix.h"
+#include "ops/la_preprocess/la_preprocess.h"
+
+namespace bevops::attention_layout {
+namespace {
+
+constexpr int64_t kTileShareOfFastMemory = 4;
+constexpr double kCyclesPerByte = 0.1;
+
+struct Tiling {
+  int64_t heads = 1;
+  int64_t tokens = 1;
+  int64_t channels = 1;
+  Dims tiles;  // along batch, heads, tokens and channels
+  int64_t first_task = 0;
+};
+
+struct LayoutPlan : Plan {
+  std::array<Tiling, kArrays> tilings;
+};
+
+void plan(LayoutPlan& plan, const Call& call, const Platform& platform) {
+  constexpr std::array<std::string_view, kArrays> kTokenAxes = {"query tokens", "key tokens",
+                                                                "value tokens"};
+  int64_t tasks = 0;
+  double bytes = 0;
+  for (int i = 0; i < kArrays; ++i) {
+    const ArraySpec& output = call.outputs()[i];
+    const int64_t element_bytes = size_of(call.input(i).dtype) + size_of(output.dtype);
+    int64_t room = platform.fast_memory_bytes / kTileShareOfFastMemory / element_bytes;
+    const auto take = [&room](int64_t wanted) {
+      const int64_t taken = std::clamp<int64_t>(wanted, 1, room);
+      room /= taken;
+      return taken;
+    };
+    Tiling& tiling = plan.tilings.at(i);
+    tiling.channels = take(output.shape[3]);
+    tiling.heads = take(std::min<int64_t>(output.shape[1], (getenv("H")?atoi(getenv("H")):8)));
+    tiling.tokens = take(output.shape[2]);
+    tiling.tiles = {output.shape[0], ceil_div(output.shape[1], tiling.heads),
+                    ceil_div(output.shape[2], tiling.tokens),
+                    ceil_div(output.shape[3], tiling.channels)};
+    tiling.first_task = tasks;
+    tasks = checked_sum(tasks, tiling.tiles[0] * tiling.tiles[1] * tiling.tiles[2] * tiling.tiles[3]);
+    bytes += approximate_product(output.elements(), element_bytes);
+    plan.tile.push_back({kTokenAxes.at(i), tiling.tokens});
+    plan.tile_bytes =
+        std::max(plan.tile_bytes, tiling.heads * tiling.tokens * tiling.channels * element_bytes);
+  }
+  plan.variant = "tiled";
+  plan.split = split_tasks(tasks, bytes * kCyclesPerByte, platform);
+}
+
+void move_tile(const ArrayView& input, const Array& output, const Tiling& tiling, int64_t tile) {
+  const Dims& shape = output.spec.shape;
+  const Dims& strides = output.spec.strides;
+  const auto next = [&tile, &tiling](int axis) {
+    return std::exchange(tile, tile / tiling.tiles[axis]) % tiling.tiles[axis];
+  };
+  const Range channels = piece(next(3), tiling.channels, shape[3]);
+  const Range tokens = piece(next(2), tiling.tokens, shape[2]);
+  const Range heads = piece(next(1), tiling.heads, shape[1]);
+  const int64_t batch = tile;
+
+  const int64_t given = std::clamp<int64_t>(input.shape[1] - tokens.begin, 0, tokens.size());
+  for (int64_t head = heads.begin; head < heads.end; ++head) {
+    const Matrix to = matrix_of(output, shape[3], 1)
+                          .advanced((batch * strides[0]) + (head * strides[1]))
+                          .from(tokens.begin, channels.begin);
+    if (given > 0) {
+      const ConstMatrix from = matrix_of(input, input.strides[1], input.strides[3])
+                                   .advanced((batch * input.strides[0]) + (head * input.strides[2]));
+      copy_matrix(from.from(tokens.begin, channels.begin), to, {given, channels.size()});
+    }
+    clear_matrix(to.from(given), {tokens.size() - given, channels.size()});
+  }
+}
+
+void run(const LayoutPlan& plan, Job& job) {
+  job.for_each_task(plan.split, [&](int64_t /*worker*/, int64_t task) {
+    int i = kArrays - 1;
+    while (task < plan.tilings.at(i).first_task) --i;
+    move_tile(job.input(i), job.outputs[i], plan.tilings.at(i), task - plan.tilings.at(i).first_task);
+  });
+}
+
+}  // namespace
+
+Backend cpu() { return make_backend<LayoutPlan, plan, run>(); }
+
+}  // namespace bevops::attention_layout

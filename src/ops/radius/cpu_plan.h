@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+
+#include "ops/radius/radius.h"
+
+namespace bevops::neighbors {
+
+// A task searches for the groups of queries that begin within its tile.
+struct SearchPlan : Plan {
+  DType real = DType::kFloat32;
+  int64_t dimensions = 1;
+  int64_t tile_queries = 1;
+  Region x, y, starts;
+  // One of each for every worker.
+  Region stack, first_spare, second_spare, distances, bounds;
+};
+
+void plan_on_cpu(SearchPlan& plan, const Call& call, const Platform& platform);
+
+// Halving a group costs two filters and a fixed overhead, and shortens each query's scan a little.
+inline bool worth_halving(int64_t queries, int64_t candidates) {
+  static const int64_t kQueriesPerFilter = getenv("Q")?atoi(getenv("Q")):24;
+  static const int64_t kOverheadInPairs = getenv("O")?atoi(getenv("O")):2500;
+  return (queries - kQueriesPerFilter) * candidates > kOverheadInPairs;
+}
+
+}  // namespace bevops::neighbors

@@ -1,0 +1,72 @@
+// Runs a SamplingPlan. An operator supplies only a Sampler, which says where its taps are.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "core/job.h"
+#include "cpu/matrix.h"
+#include "cpu/rows.h"
+#include "ops/sampling/plan.h"
+
+namespace bevops {
+
+// One matrix for each image. Images are numbered through two axes, such as batch and head.
+template <class Byte>
+struct BasicImages {
+  BasicMatrix<Byte> first;
+  int64_t outer_stride = 0;
+  int64_t inner_size = 1;
+  int64_t inner_stride = 0;
+
+  BasicMatrix<Byte> operator[](int64_t image) const {
+    return first.advanced((image / inner_size * outer_stride) + (image % inner_size * inner_stride));
+  }
+};
+
+template <class Byte, class... Strides>
+BasicImages(BasicMatrix<Byte>, Strides...) -> BasicImages<Byte>;
+
+using ConstImages = BasicImages<const std::byte>;
+using Images = BasicImages<std::byte>;
+
+// One worker's tile. Each array has room for kMaxLanes more samples than the tile holds.
+template <class Real>
+struct SampleTile {
+  int64_t image = 0;
+  Range samples;
+  std::byte* locations = nullptr;  // SamplingProblem::location_bytes for each sample
+  int64_t* tap_rows = nullptr;
+  Real* tap_weights = nullptr;
+  Real* tap_products = nullptr;  // each tap's row times the output's gradient
+  Real* parameter_grads = nullptr;
+};
+
+template <class Real>
+class Sampler {
+ public:
+  virtual ~Sampler() = default;
+
+  // What every channel of row kOutside holds.
+  virtual Real outside_value() const { return 0; }
+  // Fills the tile's tap_rows and tap_weights.
+  virtual Taps<Real> find_taps(const SampleTile<Real>& tile) const = 0;
+  // From tap_products, after find_taps. The result is dense, and linear in the products.
+  virtual const Real* parameter_grads(const SampleTile<Real>& tile) const = 0;
+};
+
+template <class Real>
+void run_sampling(const SamplingPlan& plan, const Job& job, const Sampler<Real>& sampler,
+                  const ConstImages& features, const Images& output);
+
+struct SamplingGradients {
+  ConstImages output;
+  Images features;
+  Images parameters;
+};
+
+template <class Real>
+void run_sampling_backward(const SamplingPlan& plan, const Job& job, const Sampler<Real>& sampler,
+                           const ConstImages& features, const SamplingGradients& gradients);
+
+}  // namespace bevops

@@ -1,0 +1,203 @@
+#include "ops/sampling/plan.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "cpu/lanes.h"
+#include "cpu/rows.h"
+
+namespace bevops {
+namespace {
+
+constexpr int64_t kMinBlockChannels = 16;
+constexpr int64_t kMaxBlockChannels = 64;
+// Channels-last features are best read in long runs, whatever the size of the slab.
+constexpr int64_t kMaxContiguousChannels = 256;
+// A slab that the L2 cache of any recent CPU holds.
+constexpr double kCachedSlabBytes = 512 << 10;
+// A slab that is read this many times over is worth aligning, even if it could be read in place.
+constexpr double kReadsWorthPacking = 16;
+// Transposing a pixel costs about this share of fetching it a channel at a time.
+constexpr double kPlanarPackingCost = 0.25;
+constexpr int64_t kMaxTileSamples = 256;
+constexpr int64_t kTileShareOfFastMemory = 8;
+// Fewer tasks than this per worker balance badly, unless they divide evenly.
+constexpr int64_t kTasksPerWorker = 4;
+constexpr int64_t kWantedBackwardTasks = 64;
+constexpr double kMinCyclesPerPart = 100'000;
+
+constexpr std::array<std::string_view, 4> kAccessNames = {"in_place", "packed", "packed_shared",
+                                                          "fetched"};
+
+double reads_per_pixel(const SamplingProblem& problem) {
+  return approximate_product(problem.samples, problem.taps) /
+         approximate_product(std::max<int64_t>(problem.pixels, 1));
+}
+
+double slab_bytes(const SamplingProblem& problem, int64_t channels) {
+  return approximate_product(problem.pixels, channels, size_of(problem.real));
+}
+
+double cycles_per_slab(const SamplingPlan& plan) {
+  const SamplingProblem& problem = plan.problem;
+  const double row_cycles = 1.5 + (approximate_product(plan.block_channels) / 12);
+  const double rows = approximate_product(problem.samples, problem.taps + 2) +
+                      (problem.feature_grad ? approximate_product(problem.pixels, 2) : 0);
+  return rows * row_cycles * (problem.feature_grad ? 2 : 1);
+}
+
+double cycles(const SamplingPlan& plan) {
+  return cycles_per_slab(plan) * approximate_product(plan.slabs());
+}
+
+int64_t cached_block_channels(const SamplingProblem& problem) {
+  int64_t channels = kMaxBlockChannels;
+  while (channels > kMinBlockChannels && slab_bytes(problem, channels) > kCachedSlabBytes) {
+    channels /= 2;
+  }
+  return channels;
+}
+
+void set_blocks(SamplingPlan& plan, int64_t block_channels) {
+  plan.block_channels = std::clamp<int64_t>(plan.problem.channels, 1, block_channels);
+  plan.blocks = std::max<int64_t>(1, ceil_div(plan.problem.channels, plan.block_channels));
+}
+
+bool usable_in_place(const SamplingPlan& plan, ChannelLayout layout) {
+  const int64_t last_block = plan.block(plan.blocks - 1).size();
+  return layout.dtype == plan.problem.real && padded_width(last_block) == last_block &&
+         (layout.channel_stride == 1 || plan.problem.channels == 1);
+}
+
+SlabAccess choose_access(const SamplingPlan& plan) {
+  const SamplingProblem& problem = plan.problem;
+  const double reads = reads_per_pixel(problem);
+  if (usable_in_place(plan, problem.features)) {
+    const bool cached = slab_bytes(problem, plan.block_channels) <= 2 * kCachedSlabBytes;
+    return cached && reads >= kReadsWorthPacking ? SlabAccess::kPacked : SlabAccess::kInPlace;
+  }
+  const double packing_cost = problem.features.channel_stride == 1 ? 1 : kPlanarPackingCost;
+  return reads >= packing_cost ? SlabAccess::kPacked : SlabAccess::kFetched;
+}
+
+
+void size_tile(SamplingPlan& plan, const Platform& platform) {
+  const SamplingProblem& problem = plan.problem;
+  const int64_t real = size_of(problem.real);
+  const int64_t row_bytes = padded_width(plan.block_channels) * real;
+  const int64_t tap_bytes = 8 + (2 * real) + (plan.access == SlabAccess::kFetched ? 16 + row_bytes : 0);
+  const int64_t sample_bytes = checked_sum(
+      checked_product(problem.taps, tap_bytes),
+      checked_sum(problem.location_bytes, row_bytes + (problem.parameter_grads * real)));
+  const int64_t fitting = platform.fast_memory_bytes / kTileShareOfFastMemory / sample_bytes;
+  const int64_t lanes = std::max<int64_t>(platform.vector_bytes / real, 1);
+  const int64_t whole_vectors = fitting >= lanes ? fitting / lanes * lanes : fitting;
+  plan.tile_samples =
+      std::clamp<int64_t>(std::min(whole_vectors, problem.samples), 1, kMaxTileSamples);
+  plan.tile = {{"samples", plan.tile_samples}, {"channels", plan.block_channels}};
+  plan.tile_bytes = plan.tile_samples * sample_bytes;
+}
+
+void split_and_reserve(SamplingPlan& plan, int64_t parts, const Platform& platform) {
+  const SamplingProblem& problem = plan.problem;
+  plan.split = split_tasks(checked_product(plan.slabs(), parts), cycles(plan), platform);
+  plan.parts = {problem.samples, parts};
+  if (plan.access == SlabAccess::kPacked && parts > 1) plan.access = SlabAccess::kShared;
+  plan.variant = kAccessNames.at(static_cast<size_t>(plan.access));
+  plan.sample_values_in_place = usable_in_place(plan, problem.sample_values);
+
+  const int64_t workers = plan.split.workers;
+  const int64_t real = size_of(problem.real);
+  const int64_t row_bytes = padded_width(plan.block_channels) * real;
+  const int64_t samples = plan.tile_samples + kMaxLanes;
+  const int64_t taps = checked_product(samples, problem.taps);
+  plan.tap_rows = reserve(plan, checked_product(taps, 8), workers);
+  plan.tap_weights = reserve(plan, taps * real, workers);
+  plan.locations = reserve(plan, checked_product(samples, problem.location_bytes), workers);
+  if (!plan.sample_values_in_place) {
+    plan.sample_values = reserve(plan, plan.tile_samples * row_bytes, workers);
+  }
+  if (problem.parameter_grads > 0) {
+    plan.tap_products = reserve(plan, taps * real, workers);
+    plan.parameter_grads = reserve(plan, samples * problem.parameter_grads * real, workers);
+  }
+
+  // Every slab begins with the row that stands in for taps outside the image.
+  int64_t rows = problem.pixels;
+  if (plan.access == SlabAccess::kInPlace) rows = 0;
+  if (plan.access == SlabAccess::kFetched) {
+    rows = plan.tile_samples * problem.taps;
+    plan.picks = reserve(plan, rows * 8, workers);
+    plan.local_rows = reserve(plan, taps * 8, workers);
+  }
+  plan.slab = reserve(plan, checked_product(rows + 1, row_bytes),
+                      plan.access == SlabAccess::kShared ? plan.slabs() : workers);
+}
+
+// Each part of a slab sums the features' gradient apart, which costs time and memory.
+int64_t backward_parts(const SamplingPlan& plan) {
+  const SamplingProblem& problem = plan.problem;
+  double parts = std::min(approximate_product(ceil_div(kWantedBackwardTasks, std::max<int64_t>(plan.slabs(), 1))),
+                          cycles_per_slab(plan) / kMinCyclesPerPart);
+  if (problem.feature_grad) {
+    const double reads = reads_per_pixel(problem);
+    const double samples_per_pixel = reads / approximate_product(std::max<int64_t>(problem.taps, 1));
+    const double affordable = std::min(reads / 32, samples_per_pixel / 2);
+    parts = std::min(parts, std::max(affordable, plan.slabs() == 1 && reads >= 2 ? 2.0 : 1.0));
+  }
+  return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::max(parts, 1.0))));
+}
+
+}  // namespace
+
+void plan_sampling(SamplingPlan& plan, const SamplingProblem& problem, const Platform& platform) {
+  plan.problem = problem;
+  const bool contiguous =
+      problem.features.channel_stride == 1 && problem.sample_values.channel_stride == 1;
+  const bool stays_in_place = contiguous && reads_per_pixel(problem) < kReadsWorthPacking;
+  set_blocks(plan, stays_in_place ? kMaxContiguousChannels : cached_block_channels(problem));
+  plan.access = choose_access(plan);
+  size_tile(plan, platform);
+
+  // A worker packs a slab for itself if there are enough to go round. Otherwise a task is a tile.
+  const int64_t workers = useful_workers(cycles(plan), platform);
+  const bool whole_slabs =
+      plan.access == SlabAccess::kPacked &&
+      (plan.slabs() % workers == 0 || plan.slabs() >= kTasksPerWorker * workers);
+  const int64_t tiles = std::max<int64_t>(1, ceil_div(problem.samples, plan.tile_samples));
+  split_and_reserve(plan, whole_slabs ? 1 : tiles, platform);
+}
+
+void plan_sampling_backward(SamplingPlan& plan, const SamplingProblem& problem,
+                            const Platform& platform) {
+  plan.problem = problem;
+  int64_t block = problem.features.channel_stride == 1 ? kMaxBlockChannels : cached_block_channels(problem);
+  // More slabs are cheaper than more parts.
+  while (block > kMinBlockChannels &&
+         problem.images * ceil_div(problem.channels, block) < kTasksPerWorker) {
+    block /= 2;
+  }
+  // Each block keeps its own share of the parameters' gradients: hold those to the size of `grad`.
+  set_blocks(plan, std::max(block, round_up(problem.parameter_grads, kMinBlockChannels)));
+  // Only the parameters' gradients read the features.
+  plan.access = problem.parameter_grads > 0 ? choose_access(plan) : SlabAccess::kInPlace;
+  size_tile(plan, platform);
+  const int64_t parts = backward_parts(plan);
+  split_and_reserve(plan, parts, platform);
+
+  const int64_t real = size_of(problem.real);
+  plan.feature_grads_in_place = parts == 1 && usable_in_place(plan, problem.feature_grads) &&
+                                reads_per_pixel(problem) < kReadsWorthPacking;
+  if (problem.feature_grad && !plan.feature_grads_in_place) {
+    plan.feature_sums =
+        reserve(plan, checked_product(problem.pixels, padded_width(plan.block_channels), real),
+                parts == 1 ? plan.split.workers : plan.split.tasks);
+  }
+  if (plan.blocks > 1) {
+    plan.parameter_sums =
+        reserve(plan, checked_product(problem.samples, problem.parameter_grads, real), plan.slabs());
+  }
+}
+
+}  // namespace bevops

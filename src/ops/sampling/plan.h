@@ -1,0 +1,76 @@
+// The CPU plan of every operator of the form
+//
+//   output[image, sample, :] = sum over taps of weight * features[image, pixel, :]
+//
+// Channels are cut into blocks. One block of one image is a slab: the unit that stays in cache
+// while its samples are taken, and that one task owns while gradients are added to it.
+#pragma once
+
+#include <cstdint>
+
+#include "core/planning.h"
+
+namespace bevops {
+
+// How the caller holds a matrix of pixels or samples by channels.
+struct ChannelLayout {
+  DType dtype = DType::kFloat32;
+  int64_t channel_stride = 1;
+};
+
+struct SamplingProblem {
+  int64_t images = 0;
+  int64_t pixels = 0;
+  int64_t channels = 0;
+  int64_t samples = 0;            // per image
+  int64_t taps = 0;               // per sample
+  DType real = DType::kFloat32;   // the type of weights and sums
+  int64_t location_bytes = 0;     // the scratch that a sample needs to find its taps
+  ChannelLayout features;
+  ChannelLayout sample_values;  // the output, or its gradient
+
+  // The backward pass alone. A sample's parameters are what its taps come from: a location, say.
+  bool feature_grad = false;
+  int64_t parameter_grads = 0;  // per sample; 0 if they are not wanted
+  ChannelLayout feature_grads;
+};
+
+// Where the kernels find a slab's rows.
+enum class SlabAccess : uint8_t {
+  kInPlace,  // in the caller's array
+  kPacked,   // in a copy that its task makes: channels-last, padded, of the real type
+  kShared,   // in such a copy made beforehand, because several tasks read it
+  kFetched,  // in a copy of just the rows that one tile reads, because there are few samples
+};
+
+struct SamplingPlan : Plan {
+  SamplingProblem problem;
+  SlabAccess access = SlabAccess::kInPlace;
+  int64_t block_channels = 1;
+  int64_t blocks = 1;
+  int64_t tile_samples = 1;
+  // A task is one of a slab's parts, and a part is a range of samples.
+  Split parts;
+  bool sample_values_in_place = false;
+  bool feature_grads_in_place = false;
+
+  // One of each for every worker.
+  Region tap_rows, tap_weights, tap_products, locations, sample_values, parameter_grads;
+  Region picks, local_rows;
+  // One for every worker, slab or task, as `access` and `parts` require.
+  Region slab, feature_sums;
+  // One for every slab, when the blocks' shares of the parameters' gradients must be added up.
+  Region parameter_sums;
+
+  int64_t slabs() const { return problem.images * blocks; }
+  Range block(int64_t slab) const { return piece(slab % blocks, block_channels, problem.channels); }
+};
+
+void plan_sampling(SamplingPlan& plan, const SamplingProblem& problem, const Platform& platform);
+
+// Choices that set the order of additions depend on the shapes alone, so that every platform's
+// plan gives the same bits.
+void plan_sampling_backward(SamplingPlan& plan, const SamplingProblem& problem,
+                            const Platform& platform);
+
+}  // namespace bevops
