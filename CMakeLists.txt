@@ -24,13 +24,15 @@ target_compile_options(bevops_internal INTERFACE
   $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off -Wall -Wextra -Wno-missing-field-initializers>)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/core/*.cc src/cpu/*.cc src/ops/*.cc)
-add_library(bevops STATIC ${sources} src/cuda/absent.cc)
+add_library(bevops STATIC ${sources})
 add_library(bevops::bevops ALIAS bevops)
 target_compile_features(bevops PUBLIC cxx_std_20)
 target_include_directories(bevops PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(bevops PRIVATE $<BUILD_INTERFACE:bevops_internal> $<BUILD_INTERFACE:bevops_highway> Threads::Threads)
 set_source_files_properties(src/core/device.cc PROPERTIES COMPILE_DEFINITIONS BEVOPS_VERSION="${PROJECT_VERSION}")
 set_target_properties(bevops PROPERTIES CXX_VISIBILITY_PRESET hidden)
+
+include(cmake/cuda.cmake)
 
 if(BEVOPS_PYTHON)
   add_subdirectory(python)

@@ -44,7 +44,8 @@ struct Plan {
     std::string_view axis;
     int64_t size = 0;
   };
-  // An input whose layout the kernel cannot walk is first copied into the workspace.
+  // An input whose layout the kernel cannot walk, or metadata on another device, is first copied
+  // into the workspace.
   struct StagedInput {
     int input = 0;
     int64_t offset = 0;

@@ -7,7 +7,7 @@ import numpy as np
 
 from bevops import _native
 from bevops._call import dtype_name, is_tensor
-from bevops.schemas import schema
+from bevops.schemas import check_device, schema
 
 
 def _cuda_index(device: str) -> int | None:
@@ -79,6 +79,9 @@ def plan(operator: str, *inputs: Any, platform: Platform | None = None, **named:
 
     specs = [None if array is None else ArraySpec.of(array) for array in arrays]
     device = specs[0].device if specs[0] else "cpu"
+    for entry, spec in zip(declared.inputs, specs, strict=True):
+        if spec:
+            check_device(declared, entry, spec.device, device)
     made = _native.operators[operator].plan(
         [(dtype_name(spec.dtype), spec.shape, spec.strides) if spec else None for spec in specs],
         attributes,

@@ -60,3 +60,12 @@ def schema(operator: str) -> Schema:
         tuple(map(Output._make, declared["outputs"])),
         declared["text"],
     )
+
+
+def check_device(declared: Schema, entry: Input, given: str, expected: str) -> None:
+    """For arrays with no data, whose devices C++ does not see."""
+    if given != expected and not (entry.metadata and given == "cpu"):
+        raise ValueError(
+            f"{declared.name}: {entry.name} must be on {expected} like "
+            f"{declared.inputs[0].name}, got {given}"
+        )

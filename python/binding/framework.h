@@ -22,7 +22,8 @@ struct Argument {
   const auto& inputs = schema_of(find_operator(argument.op)).inputs;
   const auto input = std::ranges::find(inputs, argument.name, &Input::name);
   fail_as(Error::Kind::kType, argument.op, argument.name, " must be ",
-          input == inputs.end() ? "of the result's type" : join(input->types, " or ", name_of), ", got ", given);
+          input == inputs.end() ? "of the result's type" : join(input->types, " or ", name_of),
+          ", got ", given);
 }
 
 [[noreturn]] inline void fail_rank(Argument argument, size_t rank) {
@@ -66,7 +67,7 @@ inline nb::tuple to_tuple(const Dims& dims) {
 
 inline nb::str to_str(std::string_view text) { return nb::str(text.data(), text.size()); }
 
-inline std::string type_name(nb::handle object) { return nb::inst_name(object).c_str(); }
+inline std::string class_name(nb::handle object) { return nb::inst_name(object).c_str(); }
 
 // Python objects that are looked up once and never released. A static's own lock is no use here,
 // since an import may hand the GIL to a thread that then waits for that lock.

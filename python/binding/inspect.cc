@@ -24,7 +24,9 @@ struct PythonSizes {
   }
   static std::string text(const Value& value) { return nb::str(value).c_str(); }
   Value unknown() const { return algebra.attr("unknown")(); }
-  bool must_equal(const Value& a, const Value& b) const { return nb::cast<bool>(algebra.attr("must_equal")(a, b)); }
+  bool must_equal(const Value& a, const Value& b) const {
+    return nb::cast<bool>(algebra.attr("must_equal")(a, b));
+  }
   bool is_one(const Value& value) const { return nb::cast<bool>(algebra.attr("is_one")(value)); }
 
   nb::handle algebra;
@@ -38,7 +40,8 @@ struct Operand {
 };
 
 template <class Value>
-std::vector<std::optional<Operand<Value>>> read_operands(const Schema& schema, const nb::list& given) {
+std::vector<std::optional<Operand<Value>>> read_operands(const Schema& schema,
+                                                         const nb::list& given) {
   std::vector<std::optional<Operand<Value>>> operands(given.size());
   for (size_t i = 0; i < given.size(); ++i) {
     if (given[i].is_none()) continue;
@@ -82,7 +85,8 @@ nb::dict describe(const Schema& schema) {
   return result;
 }
 
-nb::list infer(const Schema& schema, const nb::list& operands, const nb::tuple& attributes, nb::handle algebra) {
+nb::list infer(const Schema& schema, const nb::list& operands, const nb::tuple& attributes,
+               nb::handle algebra) {
   const std::any options = read_options(schema, attributes);
   const auto symbolic = read_operands<nb::object>(schema, operands);
   const Inference inference(schema, symbolic, options, PythonSizes{algebra});
@@ -92,13 +96,14 @@ nb::list infer(const Schema& schema, const nb::list& operands, const nb::tuple& 
   });
 }
 
-nb::dict plan(const Operator& op, const nb::list& operands, const nb::tuple& attributes, Device device,
-              const Platform& platform) {
+nb::dict plan(const Operator& op, const nb::list& operands, const nb::tuple& attributes,
+              Device device, const Platform& platform) {
   const Schema& schema = schema_of(op);
   Call::Inputs inputs;
   for (const auto& operand : read_operands<int64_t>(schema, operands)) {
     inputs.emplace_back();
-    if (operand) inputs.back() = ArraySpec(operand->dtype, operand->shape, operand->strides, device);
+    if (operand)
+      inputs.back() = ArraySpec(operand->dtype, operand->shape, operand->strides, device);
   }
   const Call call(op, inputs, read_options(schema, attributes));
   const auto made = call.plan(platform);

@@ -10,9 +10,10 @@ nb::dict describe(const Schema& schema);
 
 // Sizes may be symbolic: `algebra` has must_equal, is_one and unknown. Gives each output's type,
 // shape and whether it is channels-last.
-nb::list infer(const Schema& schema, const nb::list& operands, const nb::tuple& attributes, nb::handle algebra);
+nb::list infer(const Schema& schema, const nb::list& operands, const nb::tuple& attributes,
+               nb::handle algebra);
 
-nb::dict plan(const Operator& op, const nb::list& operands, const nb::tuple& attributes, Device device,
-              const Platform& platform);
+nb::dict plan(const Operator& op, const nb::list& operands, const nb::tuple& attributes,
+              Device device, const Platform& platform);
 
 }  // namespace bevops::python

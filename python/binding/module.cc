@@ -17,7 +17,9 @@ struct OperatorHandle {
   const Operator* op;
 };
 
-Device device_from(std::optional<int> cuda_index) { return cuda_index ? Device::cuda(*cuda_index) : Device{}; }
+Device device_from(std::optional<int> cuda_index) {
+  return cuda_index ? Device::cuda(*cuda_index) : Device{};
+}
 
 PyObject* exception_type(Error::Kind kind) {
   switch (kind) {
@@ -40,20 +42,38 @@ void define_operator(nb::module_& module) {
   using namespace nb::literals;
   nb::class_<OperatorHandle>(module, "Operator")
       .def("describe", [](OperatorHandle self) { return describe(schema_of(*self.op)); })
-      .def("check_attributes", [](OperatorHandle self, const nb::tuple& values) { read_options(schema_of(*self.op), values); })
-      .def("infer", [](OperatorHandle self, const nb::list& operands, const nb::tuple& attributes,
-                       nb::handle algebra) { return infer(schema_of(*self.op), operands, attributes, algebra); })
-      .def("plan",
+      .def("check_attributes",
+           [](OperatorHandle self, const nb::tuple& values) {
+             read_options(schema_of(*self.op), values);
+           })
+      .def("infer",
            [](OperatorHandle self, const nb::list& operands, const nb::tuple& attributes,
-              std::optional<int> cuda_index, int cores, int64_t fast_memory_bytes, int vector_bytes) {
-             return plan(*self.op, operands, attributes, device_from(cuda_index), {cores, fast_memory_bytes, vector_bytes});
-           },
-           "operands"_a, "attributes"_a, "cuda_index"_a.none(), "cores"_a, "fast_memory_bytes"_a, "vector_bytes"_a)
-      .def("run_numpy",
-           [](OperatorHandle self, const nb::tuple& arguments, nb::handle out) { return run(numpy(), *self.op, arguments, out); },
-           "arguments"_a, "out"_a.none())
-      .def("run_torch", [](OperatorHandle self, const nb::args& arguments) { return run(torch(), *self.op, arguments, nb::none()); })
-      .def("run_torch_into", [](OperatorHandle self, const nb::tuple& arguments, nb::handle out) { run(torch(), *self.op, arguments, out); });
+              nb::handle algebra) {
+             return infer(schema_of(*self.op), operands, attributes, algebra);
+           })
+      .def(
+          "plan",
+          [](OperatorHandle self, const nb::list& operands, const nb::tuple& attributes,
+             std::optional<int> cuda_index, int cores, int64_t fast_memory_bytes,
+             int vector_bytes) {
+            return plan(*self.op, operands, attributes, device_from(cuda_index),
+                        {cores, fast_memory_bytes, vector_bytes});
+          },
+          "operands"_a, "attributes"_a, "cuda_index"_a.none(), "cores"_a, "fast_memory_bytes"_a,
+          "vector_bytes"_a)
+      .def(
+          "run_numpy",
+          [](OperatorHandle self, const nb::tuple& arguments, nb::handle out) {
+            return run(numpy(), *self.op, arguments, out);
+          },
+          "arguments"_a, "out"_a.none())
+      .def("run_torch",
+           [](OperatorHandle self, const nb::args& arguments) {
+             return run(torch(), *self.op, arguments, nb::none());
+           })
+      .def("run_torch_into", [](OperatorHandle self, const nb::tuple& arguments, nb::handle out) {
+        run(torch(), *self.op, arguments, out);
+      });
 
   nb::dict by_name;
   for (const Operator* op : operators()) by_name[to_str(schema_of(*op).name)] = OperatorHandle{op};
@@ -68,10 +88,13 @@ void define_machine(nb::module_& module) {
   module.def("set_vector_target", set_vector_target);
   module.def("get_num_threads", [] { return default_executor().threads(); });
   module.def("set_num_threads", [](int threads) { default_executor().set_threads(threads); });
-  module.def("platform", [](std::optional<int> cuda_index) {
+  module.def(
+      "platform",
+      [](std::optional<int> cuda_index) {
         const auto [cores, fast_memory_bytes, vector_bytes] = Platform::of(device_from(cuda_index));
         return nb::make_tuple(cores, fast_memory_bytes, vector_bytes);
-      }, nb::arg("cuda_index").none());
+      },
+      nb::arg("cuda_index").none());
 }
 
 }  // namespace

@@ -19,7 +19,8 @@ struct NumpyObjects {
 
 class Buffer {
  public:
-  explicit Buffer(nb::handle array) : valid_(PyObject_GetBuffer(array.ptr(), &buffer_, PyBUF_RECORDS_RO) == 0) {
+  explicit Buffer(nb::handle array)
+      : valid_(PyObject_GetBuffer(array.ptr(), &buffer_, PyBUF_RECORDS_RO) == 0) {
     if (!valid_) PyErr_Clear();
   }
   Buffer(const Buffer&) = delete;
@@ -65,9 +66,11 @@ class Numpy final : public Framework {
   Borrowed borrow(nb::handle array, Argument argument, Access access) const override {
     const auto& numpy = looked_up<NumpyObjects>();
     if (!nb::isinstance(array, numpy.ndarray)) {
-      if (access == Access::kMetadata) return borrow(as_indices(array, argument), argument, Access::kRead);
+      if (access == Access::kMetadata)
+        return borrow(as_indices(array, argument), argument, Access::kRead);
       fail_as(Error::Kind::kType, argument.op, argument.name,
-              " must be a NumPy array, or a PyTorch tensor if all arrays are, got ", type_name(array));
+              " must be a NumPy array, or a PyTorch tensor if all arrays are, got ",
+              class_name(array));
     }
     if (const Buffer buffer(array); const auto dtype = buffer.native_type()) {
       return view_of(array, buffer, *dtype, argument, access);
@@ -79,7 +82,8 @@ class Numpy final : public Framework {
     // The buffer protocol has no bfloat16, and kernels cannot read misaligned or swapped numbers.
     const nb::object plain = numpy.module.attr("require")(array, name, "A");
     if (access == Access::kWrite && !plain.is(array)) {
-      fail(argument.op, argument.name, " must be aligned and in native byte order, got one that is not");
+      fail(argument.op, argument.name,
+           " must be aligned and in native byte order, got one that is not");
     }
     const nb::object bits = plain.attr("view")(concat("u", size_of(*dtype)).c_str());
     return view_of(bits, Buffer(bits), *dtype, argument, access);
@@ -88,7 +92,8 @@ class Numpy final : public Framework {
   // A view into a slightly larger array, since NumPy does not align to cache lines.
   Allocated allocate(const ArraySpec& spec, nb::handle /*like*/) const override {
     const auto& numpy = looked_up<NumpyObjects>();
-    if (spec.dtype == DType::kBFloat16 && !numpy.module.attr("sctypeDict").attr("get")("bfloat16").is_type()) {
+    if (spec.dtype == DType::kBFloat16 &&
+        !numpy.module.attr("sctypeDict").attr("get")("bfloat16").is_type()) {
       throw Error(Error::Kind::kType, "NumPy has no bfloat16 until you import ml_dtypes");
     }
     auto room = static_cast<size_t>(checked_sum(spec.bytes(), kCacheLineBytes));
@@ -104,10 +109,12 @@ class Numpy final : public Framework {
     std::align(kCacheLineBytes, spec.bytes(), data, room);
 
     Dims byte_strides;
-    for (const int64_t stride : spec.strides) byte_strides.push_back(checked_product(stride, size_of(spec.dtype)));
-    return {numpy.ndarray(to_tuple(spec.shape), to_str(name_of(spec.dtype)), memory,
-                          static_cast<char*>(data) - static_cast<char*>(start), to_tuple(byte_strides)),
-            data};
+    for (const int64_t stride : spec.strides)
+      byte_strides.push_back(checked_product(stride, size_of(spec.dtype)));
+    return {
+        numpy.ndarray(to_tuple(spec.shape), to_str(name_of(spec.dtype)), memory,
+                      static_cast<char*>(data) - static_cast<char*>(start), to_tuple(byte_strides)),
+        data};
   }
 
   void with_context(Device /*device*/, const std::function<void(Context)>& run) const override {

@@ -11,7 +11,8 @@ namespace {
 
 Attribute::Value read_value(const Schema& schema, const Attribute& attribute, nb::handle value) {
   const auto reject = [&](Error::Kind kind, std::string_view expected) {
-    fail_as(kind, schema.name, attribute.name, " must be ", expected, ", got ", nb::repr(value).c_str());
+    fail_as(kind, schema.name, attribute.name, " must be ", expected, ", got ",
+            nb::repr(value).c_str());
   };
   if (value.is_none() && attribute.optional) return {};
   switch (attribute.kind) {
@@ -20,7 +21,8 @@ Attribute::Value read_value(const Schema& schema, const Attribute& attribute, nb
       reject(Error::Kind::kType, "True or False");
       break;
     case Attribute::Kind::kInteger:
-      if (int64_t integer = 0; PyIndex_Check(value.ptr()) != 0 && nb::try_cast(value, integer)) return integer;
+      if (int64_t integer = 0; PyIndex_Check(value.ptr()) != 0 && nb::try_cast(value, integer))
+        return integer;
       reject(Error::Kind::kType, "a 64-bit integer");
       break;
     case Attribute::Kind::kReal:
@@ -42,8 +44,8 @@ Attribute::Value read_value(const Schema& schema, const Attribute& attribute, nb
 
 std::any read_options(const Schema& schema, const nb::tuple& values, size_t first) {
   if (values.size() < first || values.size() - first > schema.attributes.size()) {
-    fail_as(Error::Kind::kType, schema.name, "expected ", first, " to ", first + schema.attributes.size(),
-            " arguments, got ", values.size());
+    fail_as(Error::Kind::kType, schema.name, "expected ", first, " to ",
+            first + schema.attributes.size(), " arguments, got ", values.size());
   }
   std::any options = schema.default_options;
   for (size_t i = first; i < values.size(); ++i) {

@@ -14,7 +14,8 @@ namespace {
 // allocator keeps alive, so that nothing is released while the GIL is.
 class FrameworkAllocator final : public Allocator {
  public:
-  FrameworkAllocator(const Framework& framework, nb::handle like) : framework_(framework), like_(like) {}
+  FrameworkAllocator(const Framework& framework, nb::handle like)
+      : framework_(framework), like_(like) {}
 
   // Before the GIL is released, for sizes that are known: taking it again can mean a long wait.
   void prepare(const ArraySpec& spec) { arrays_.push_back(framework_.allocate(spec, like_)); }
@@ -28,7 +29,9 @@ class FrameworkAllocator final : public Allocator {
     return {spec, array.data, std::shared_ptr<void>(std::shared_ptr<void>(), array.object.ptr())};
   }
 
-  static nb::object object_of(const Array& array) { return nb::borrow(static_cast<PyObject*>(array.owner.get())); }
+  static nb::object object_of(const Array& array) {
+    return nb::borrow(static_cast<PyObject*>(array.owner.get()));
+  }
 
  private:
   const Framework& framework_;
@@ -40,7 +43,8 @@ class FrameworkAllocator final : public Allocator {
 // Views of a call's arrays, with the Python objects that keep them valid.
 class Borrower {
  public:
-  Borrower(const Framework& framework, const Schema& schema) : framework_(framework), schema_(schema) {
+  Borrower(const Framework& framework, const Schema& schema)
+      : framework_(framework), schema_(schema) {
     keepers_.reserve(schema.inputs.size());
   }
 
@@ -49,7 +53,8 @@ class Borrower {
     for (size_t i = 0; i < views.size(); ++i) {
       const Input& input = schema_.inputs[i];
       if (arguments[i].is_none()) continue;
-      views[i] = borrow(arguments[i], input.name, input.metadata ? Framework::Access::kMetadata : Framework::Access::kRead);
+      views[i] = borrow(arguments[i], input.name,
+                        input.metadata ? Framework::Access::kMetadata : Framework::Access::kRead);
     }
     return views;
   }
@@ -59,11 +64,12 @@ class Borrower {
     if (out.is_none()) return arrays;
     if ((!nb::isinstance<nb::tuple>(out) && !nb::isinstance<nb::list>(out)) || nb::len(out) == 0) {
       fail_as(Error::Kind::kType, schema_.name, "out must be a tuple of ", schema_.outputs.size(),
-              " arrays, got ", type_name(out));
+              " arrays, got ", class_name(out));
     }
     for (const nb::handle array : out) {
       const ArrayView view = borrow(array, "out", Framework::Access::kWrite);
-      arrays.push_back({view, const_cast<void*>(view.data), {std::shared_ptr<void>(), array.ptr()}});
+      arrays.push_back(
+          {view, const_cast<void*>(view.data), {std::shared_ptr<void>(), array.ptr()}});
     }
     return arrays;
   }
@@ -82,14 +88,16 @@ class Borrower {
 
 }  // namespace
 
-nb::object run(const Framework& framework, const Operator& op, const nb::tuple& arguments, nb::handle out) {
+nb::object run(const Framework& framework, const Operator& op, const nb::tuple& arguments,
+               nb::handle out) {
   const Schema& schema = schema_of(op);
   std::any options = read_options(schema, arguments, schema.inputs.size());
   Borrower borrower(framework, schema);
   Call::Inputs inputs = borrower.inputs(arguments);
   if (const auto& first = inputs.front(); first && !first->device.is_cpu()) {
     const Attribute* deterministic = find_attribute(schema, "deterministic");
-    if (deterministic != nullptr && framework.wants_determinism()) deterministic->set(options, true);
+    if (deterministic != nullptr && framework.wants_determinism())
+      deterministic->set(options, true);
   }
   const Call call(op, std::move(inputs), std::move(options));
   std::vector<Array> outputs = borrower.outputs(out);

@@ -16,7 +16,8 @@ namespace bevops::python {
 namespace {
 
 using ParallelFor = int32_t (*)(int64_t begin, int64_t end, int64_t grain,
-                                void (*work)(int64_t begin, int64_t end, void* context), void* context);
+                                void (*work)(int64_t begin, int64_t end, void* context),
+                                void* context);
 
 // PyTorch's threads are OpenMP's, which hang in a forked child.
 std::atomic<bool> forked = false;
@@ -25,12 +26,14 @@ const int kWatchingForks = pthread_atfork(nullptr, nullptr, [] { forked = true; 
 // Exported from PyTorch 2.10 on.
 ParallelFor find_parallel_for() {
   void* const library = dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD);
-  return library == nullptr ? nullptr : reinterpret_cast<ParallelFor>(dlsym(library, "torch_parallel_for"));
+  return library == nullptr ? nullptr
+                            : reinterpret_cast<ParallelFor>(dlsym(library, "torch_parallel_for"));
 }
 
 struct TorchObjects {
   TorchObjects() {
-    for (size_t i = 0; i < dtypes.size(); ++i) dtypes.at(i) = module.attr(to_str(name_of(static_cast<DType>(i))));
+    for (size_t i = 0; i < dtypes.size(); ++i)
+      dtypes.at(i) = module.attr(to_str(name_of(static_cast<DType>(i))));
   }
 
   nb::module_ module = nb::module_::import_("torch");
@@ -47,7 +50,8 @@ struct TorchObjects {
 class TorchExecutor final : public Executor {
  public:
   explicit TorchExecutor(const TorchObjects& torch)
-      : pool_(nb::cast<int>(torch.get_num_threads())), parallel_for_(forked ? nullptr : torch.parallel_for) {}
+      : pool_(nb::cast<int>(torch.get_num_threads())),
+        parallel_for_(forked ? nullptr : torch.parallel_for) {}
 
   int threads() const override { return pool_.threads(); }
 
@@ -71,7 +75,9 @@ class TorchExecutor final : public Executor {
 
 std::optional<DType> dtype_from(nb::dlpack::dtype dtype) {
   using Code = nb::dlpack::dtype_code;
-  const auto is = [dtype](Code code, int bits) { return static_cast<Code>(dtype.code) == code && dtype.bits == bits; };
+  const auto is = [dtype](Code code, int bits) {
+    return static_cast<Code>(dtype.code) == code && dtype.bits == bits;
+  };
   if (is(Code::Float, 32)) return DType::kFloat32;
   if (is(Code::Float, 64)) return DType::kFloat64;
   if (is(Code::Float, 16)) return DType::kFloat16;
@@ -86,26 +92,29 @@ class Torch final : public Framework {
   Borrowed borrow(nb::handle array, Argument argument, Access /*access*/) const override {
     const auto& torch = looked_up<TorchObjects>();
     if (!nb::isinstance(array, torch.tensor)) {
-      fail_as(Error::Kind::kType, argument.op, argument.name, " must be a tensor like the other arrays, got ",
-              type_name(array));
+      fail_as(Error::Kind::kType, argument.op, argument.name,
+              " must be a tensor like the other arrays, got ", class_name(array));
     }
     // The capsule is never consumed, so it keeps the tensor and frees its own description.
     Borrowed result{ArraySpec(), torch.to_dlpack(array)};
-    const auto& tensor = *static_cast<nb::dlpack::dltensor*>(PyCapsule_GetPointer(result.keeper.ptr(), "dltensor"));
+    const auto& tensor =
+        *static_cast<nb::dlpack::dltensor*>(PyCapsule_GetPointer(result.keeper.ptr(), "dltensor"));
     const std::optional<DType> dtype = dtype_from(tensor.dtype);
-    if (!dtype) fail_unsupported_type(argument, nb::str(array.attr("dtype")).c_str());
+    if (!dtype) fail_unsupported_type(argument, nb::repr(array.attr("dtype")).c_str());
     if (tensor.ndim > kMaxRank) fail_rank(argument, tensor.ndim);
 
     ArrayView& view = result.view;
     view.dtype = *dtype;
     view.data = static_cast<const char*>(tensor.data) + tensor.byte_offset;
     // The dispatcher sends only CPU and CUDA tensors here. Pinned memory is the CPU's.
-    if (tensor.device.device_type == nb::device::cuda::value) view.device = Device::cuda(tensor.device.device_id);
+    if (tensor.device.device_type == nb::device::cuda::value)
+      view.device = Device::cuda(tensor.device.device_id);
     if (tensor.device.device_type == nb::device::rocm::value) {
       fail(argument.op, argument.name, " must be on the CPU or a CUDA device, got a ROCm one");
     }
     for (int axis = 0; axis < tensor.ndim; ++axis) view.shape.push_back(tensor.shape[axis]);
-    for (int axis = 0; axis < tensor.ndim && tensor.strides != nullptr; ++axis) view.strides.push_back(tensor.strides[axis]);
+    for (int axis = 0; axis < tensor.ndim && tensor.strides != nullptr; ++axis)
+      view.strides.push_back(tensor.strides[axis]);
     if (tensor.strides == nullptr) view.strides = dense_strides(view.shape);
     return result;
   }
@@ -113,8 +122,9 @@ class Torch final : public Framework {
   Allocated allocate(const ArraySpec& spec, nb::handle like) const override {
     const auto& torch = looked_up<TorchObjects>();
     try {
-      const nb::object tensor = torch.new_empty_strided(like, to_tuple(spec.shape), to_tuple(spec.strides),
-                                                        nb::arg("dtype") = torch.dtypes.at(static_cast<size_t>(spec.dtype)));
+      const nb::object tensor = torch.new_empty_strided(
+          like, to_tuple(spec.shape), to_tuple(spec.strides),
+          nb::arg("dtype") = torch.dtypes.at(static_cast<size_t>(spec.dtype)));
       return {tensor, PyLong_AsVoidPtr(torch.data_ptr(tensor).ptr())};
     } catch (const nb::python_error& error) {
       // On the CPU, PyTorch has no error of its own for this.
@@ -135,7 +145,8 @@ class Torch final : public Framework {
   }
 
   bool wants_determinism() const override {
-    return nb::cast<bool>(looked_up<TorchObjects>().module.attr("are_deterministic_algorithms_enabled")());
+    return nb::cast<bool>(
+        looked_up<TorchObjects>().module.attr("are_deterministic_algorithms_enabled")());
   }
 };
 

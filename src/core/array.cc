@@ -7,7 +7,7 @@ namespace bevops {
 namespace {
 
 constexpr std::array<std::string_view, kDTypeCount> kTypeNames = {"float16", "bfloat16", "float32",
-                                                        "float64", "int32",    "int64"};
+                                                                  "float64", "int32",    "int64"};
 
 }  // namespace
 
@@ -45,7 +45,9 @@ int64_t ArraySpec::elements() const {
 
 int64_t ArraySpec::bytes() const { return checked_product(elements(), size_of(dtype)); }
 
-std::string to_string(const Dims& dims) { return concat("[", join(dims, ",", std::identity{}), "]"); }
+std::string to_string(const Dims& dims) {
+  return concat("[", join(dims, ",", std::identity{}), "]");
+}
 
 std::string to_string(Device device) {
   return device.is_cpu() ? "cpu" : concat("cuda:", device.index);

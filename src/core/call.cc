@@ -80,12 +80,19 @@ Call::Call(const Operator& op, Inputs inputs, std::any options)
   });
 }
 
-bool Call::has_data_dependent_output() const { return std::ranges::any_of(outputs_, has_unknown_size); }
+bool Call::has_data_dependent_output() const {
+  return std::ranges::any_of(outputs_, has_unknown_size);
+}
 
 std::unique_ptr<const Plan> Call::plan(const Platform& platform) const {
   return naming_operator(schema().name, [&] {
     check_platform(schema(), platform);
     std::unique_ptr<Plan> plan = backend_for(*op_, device_).plan(*this, platform);
+    for (int i = 0; std::cmp_less(i, inputs_.size()); ++i) {
+      const auto& input = inputs_[i];
+      if (input && input->device != device_)
+        plan->staged.push_back({i, reserve(*plan, input->bytes()).offset});
+    }
     plan->fingerprint = fingerprint();
     return plan;
   });

@@ -61,7 +61,7 @@ struct Limits {
 
 // Names a field of an options struct. The struct's initialiser stays the one place for its default.
 template <class Options, class Field>
-Attribute attribute(std::string_view name, Field Options::*field, const Limits& limits = {}) {
+Attribute attribute(std::string_view name, Field Options::* field, const Limits& limits = {}) {
   constexpr bool kOptional = std::is_same_v<Field, std::optional<int64_t>>;
   using Stored = std::conditional_t<kOptional || std::is_enum_v<Field>, int64_t, Field>;
   using Kind = Attribute::Kind;
@@ -84,14 +84,15 @@ Attribute attribute(std::string_view name, Field Options::*field, const Limits& 
       .set =
           [field](std::any& options, const Attribute::Value& value) {
             const Stored* stored = std::get_if<Stored>(&value);
-            std::any_cast<Options&>(options).*field = stored ? static_cast<Field>(*stored) : Field{};
+            std::any_cast<Options&>(options).*field =
+                stored ? static_cast<Field>(*stored) : Field{};
           },
   };
 }
 
 // An enum field, with a name for each of its values in order.
 template <class Options, class Enum>
-Attribute choice(std::string_view name, Enum Options::*field,
+Attribute choice(std::string_view name, Enum Options::* field,
                  std::initializer_list<std::string_view> choices) {
   Attribute result = attribute(name, field, {0, static_cast<double>(choices.size() - 1)});
   result.kind = Attribute::Kind::kChoice;
@@ -109,7 +110,7 @@ struct Gradient {
 // gives each gradient its input's shape and type.
 template <class Options>
 Schema backward_of(Schema schema, std::string_view name, const std::vector<Gradient>& gradients,
-                   bool Options::*deterministic) {
+                   bool Options::* deterministic) {
   const Output result = schema.outputs.front();
   schema.name = name;
   schema.outputs.clear();

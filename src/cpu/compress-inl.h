@@ -31,7 +31,8 @@ class Compressor {
     for (size_t mask = 0; mask < kMasks; ++mask) {
       size_t filled = 0;
       for (size_t unit = 0; unit < kLanes<Units>; ++unit) {
-        if ((mask >> (unit / kUnitsPerLane)) % 2 != 0) shuffles[mask][filled++] = static_cast<Unit>(unit);
+        if ((mask >> (unit / kUnitsPerLane)) % 2 != 0)
+          shuffles[mask][filled++] = static_cast<Unit>(unit);
       }
     }
     return shuffles;

@@ -12,6 +12,8 @@ inline constexpr int64_t kMaxLanes = 16;
 
 // For a list held as one array per field: room for a vector past the end, and an odd number of
 // vectors, so that the fields do not compete for the same cache sets.
-inline int64_t column_pitch(int64_t size) { return ((ceil_div(size, kMaxLanes) + 1) | 1) * kMaxLanes; }
+inline int64_t column_pitch(int64_t size) {
+  return ((ceil_div(size, kMaxLanes) + 1) | 1) * kMaxLanes;
+}
 
 }  // namespace bevops

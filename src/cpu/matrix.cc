@@ -65,7 +65,8 @@ void convert_matrix(ConstMatrix from, Matrix to, Extent extent, SourceRow source
   const auto by_rows = [&](auto d) HWY_ATTR {
     for (int64_t i = 0; i < extent.rows; ++i) {
       const int64_t row = source_row(i);
-      convert_row(d, source + (row * from.row_stride), target + (i * to.row_stride), extent.columns);
+      convert_row(d, source + (row * from.row_stride), target + (i * to.row_stride),
+                  extent.columns);
     }
   };
   const bool unit_strides = from.column_stride == 1 && to.column_stride == 1;
@@ -80,8 +81,7 @@ void convert_matrix(ConstMatrix from, Matrix to, Extent extent, SourceRow source
       const From* source_column = source + (column * from.column_stride);
       To* target_column = target + (column * to.column_stride);
       for (int64_t i = first; i < last; ++i) {
-        convert(hn::CappedTag<Real, 1>(),
-                source_column + (source_row(i) * from.row_stride),
+        convert(hn::CappedTag<Real, 1>(), source_column + (source_row(i) * from.row_stride),
                 target_column + (i * to.row_stride));
       }
     }
@@ -190,18 +190,21 @@ void deinterleave(const Real* rows, int64_t pitch, T* planes, int64_t plane_stri
     }
     transpose_blocks(v);
     for (int64_t i = 0; i < kSide; ++i) {
-      if (column + i < extent.columns) store_as(v[i], d, planes + ((column + i) * plane_stride) + row);
+      if (column + i < extent.columns)
+        store_as(v[i], d, planes + ((column + i) * plane_stride) + row);
     }
   });
 }
 
 bool transposes(ConstMatrix array, ConstMatrix scratch, Extent extent) {
-  return array.row_stride == 1 && scratch.row_stride > 1 && extent.rows >= kLanes<hn::ScalableTag<float>> &&
+  return array.row_stride == 1 && scratch.row_stride > 1 &&
+         extent.rows >= kLanes<hn::ScalableTag<float>> &&
          size_of(array.dtype) <= size_of(scratch.dtype) && array.dtype < DType::kInt32;
 }
 
 void clear_padding(Matrix scratch, Extent extent) {
-  if (scratch.row_stride != extent.columns) clear_matrix(scratch, {extent.rows, scratch.row_stride});
+  if (scratch.row_stride != extent.columns)
+    clear_matrix(scratch, {extent.rows, scratch.row_stride});
 }
 
 void load_rows(ConstMatrix from, Matrix scratch, Extent extent) {
@@ -235,7 +238,8 @@ void store_rows(ConstMatrix scratch, Matrix to, Extent extent) {
 void load_picked_rows(ConstMatrix from, const int64_t* picks, Matrix scratch, Extent extent) {
   clear_padding(scratch, extent);
   with_scratch_types(scratch.dtype, from.dtype, [&]<class Real, class T>() HWY_ATTR {
-    convert_matrix<T, Real>(from, scratch, extent, [picks](int64_t i) HWY_ATTR { return picks[i]; });
+    convert_matrix<T, Real>(from, scratch, extent,
+                            [picks](int64_t i) HWY_ATTR { return picks[i]; });
   });
 }
 

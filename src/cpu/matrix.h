@@ -2,50 +2,11 @@
 // they are float or double with unit stride. That is why no kernel is compiled for each type.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 
-#include "bevops/array.h"
+#include "core/matrix.h"
 
 namespace bevops {
-
-template <class Byte>
-struct BasicMatrix {
-  Byte* data = nullptr;
-  DType dtype = DType::kFloat32;
-  int64_t row_stride = 0;
-  int64_t column_stride = 1;
-
-  BasicMatrix advanced(int64_t elements) const {
-    return {data + (elements * size_of(dtype)), dtype, row_stride, column_stride};
-  }
-  BasicMatrix from(int64_t row, int64_t column = 0) const {
-    return advanced((row * row_stride) + (column * column_stride));
-  }
-  BasicMatrix transposed() const { return {data, dtype, column_stride, row_stride}; }
-  operator BasicMatrix<const std::byte>() const { return {data, dtype, row_stride, column_stride}; }
-};
-
-using ConstMatrix = BasicMatrix<const std::byte>;
-using Matrix = BasicMatrix<std::byte>;
-
-inline ConstMatrix matrix_of(const ArrayView& array, int64_t row_stride, int64_t column_stride) {
-  return {array.as<std::byte>(), array.dtype, row_stride, column_stride};
-}
-inline Matrix matrix_of(const Array& array, int64_t row_stride, int64_t column_stride) {
-  return {array.as<std::byte>(), array.spec.dtype, row_stride, column_stride};
-}
-template <class T>
-auto matrix_of(T* data, int64_t row_stride, int64_t column_stride = 1) {
-  using Byte = std::conditional_t<std::is_const_v<T>, const std::byte, std::byte>;
-  return BasicMatrix<Byte>{reinterpret_cast<Byte*>(data), dtype_of<std::remove_const_t<T>>(),
-                           row_stride, column_stride};
-}
-
-struct Extent {
-  int64_t rows = 0;
-  int64_t columns = 0;
-};
 
 // Sets to +0 a matrix whose columns have unit stride.
 void clear_matrix(Matrix matrix, Extent extent);

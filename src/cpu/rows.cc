@@ -188,7 +188,8 @@ bool outside_adjoins(const Rows<const Real>& rows) {
 
 template <class Real>
 void gather(const Taps<Real>& taps, Rows<const Real> source, int64_t width, Rows<Real> sums) {
-  with_form(taps, outside_adjoins(source), width, [&]<class F>() HWY_ATTR { gather_as<F>(taps, source, width, sums); });
+  with_form(taps, outside_adjoins(source), width,
+            [&]<class F>() HWY_ATTR { gather_as<F>(taps, source, width, sums); });
 }
 
 template <class Real>

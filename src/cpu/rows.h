@@ -4,12 +4,9 @@
 
 #include <cstdint>
 
-#include "core/arithmetic.h"
+#include "core/matrix.h"
 
 namespace bevops {
-
-// The row of a tap that reads no pixel.
-inline constexpr int64_t kOutside = -1;
 
 // Which rows each sample reads, and with what weights.
 template <class Real>

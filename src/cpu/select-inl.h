@@ -37,7 +37,8 @@ Real nth_smallest(const Real* values, int64_t count, int64_t n, Real* spare) {
     int64_t kept = 0;
     for (int64_t i = 0; i < count; i += kLanes<decltype(d)>) {
       const auto v = hn::LoadU(d, values + i);
-      kept += Compressor(d, hn::And(v * sign < bound * sign, first_lanes(d, count - i))).store(v, spare + kept);
+      kept += Compressor(d, hn::And(v * sign < bound * sign, first_lanes(d, count - i)))
+                  .store(v, spare + kept);
     }
     n -= lower ? 0 : count - above;
     count = kept;
@@ -63,7 +64,8 @@ void keep_smallest(const Real* keys, Real* payloads, int64_t count, int64_t n, R
   for (int64_t i = 0; i < count; i += kLanes<decltype(d)>) {
     const auto key = hn::LoadU(d, keys + i);
     const auto tied = hn::And(key == bound, first_lanes(d, std::max<int64_t>(end_of_ties - i, 0)));
-    kept += Compressor(d, hn::Or(key < bound, tied)).store(hn::LoadU(d, payloads + i), payloads + kept);
+    kept +=
+        Compressor(d, hn::Or(key < bound, tied)).store(hn::LoadU(d, payloads + i), payloads + kept);
   }
 }
 

@@ -4,9 +4,10 @@
 namespace bevops {
 
 const DeviceRuntime& cuda_runtime() {
-  throw Error(Error::Kind::kDevice,
-              "got a CUDA array, but this build has no CUDA back end. Rebuild it with nvcc on PATH: "
-              "pip install . -C cmake.define.BEVOPS_CUDA=ON, or cmake -DBEVOPS_CUDA=ON");
+  throw Error(
+      Error::Kind::kDevice,
+      "got a CUDA array, but this build has no CUDA back end. Rebuild it with nvcc on PATH: "
+      "pip install . -C cmake.define.BEVOPS_CUDA=ON, or cmake -DBEVOPS_CUDA=ON");
 }
 
 std::string cuda_state() { return "not built (rebuild with BEVOPS_CUDA=ON)"; }

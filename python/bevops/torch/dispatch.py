@@ -22,7 +22,11 @@ _METADATA = {
 def call(name: str, arguments: tuple[Any, ...], out: Any = None) -> Any:
     for i, label in _METADATA[name]:
         if arguments[i] is not None and not isinstance(arguments[i], torch.Tensor):
-            arguments = (*arguments[:i], _as_indices(name, label, arguments[i]), *arguments[i + 1 :])
+            arguments = (
+                *arguments[:i],
+                _as_indices(name, label, arguments[i]),
+                *arguments[i + 1 :],
+            )
     if forward_ad._current_level >= 0:
         _refuse_tangents(name, arguments)
     try:
@@ -35,7 +39,9 @@ def call(name: str, arguments: tuple[Any, ...], out: Any = None) -> Any:
 
 def _as_indices(name: str, label: str, values: Any) -> torch.Tensor:
     try:
-        tensor = torch.tensor(values.tolist() if isinstance(values, np.ndarray) else values, device="cpu")
+        tensor = torch.tensor(
+            values.tolist() if isinstance(values, np.ndarray) else values, device="cpu"
+        )
     except (TypeError, ValueError, RuntimeError):
         raise ValueError(
             f"{name}: {label} must be an array or an even list of integers, got {values!r}"

@@ -52,7 +52,9 @@ def _again(name: str, arguments: dict[str, Any], **changes: Any) -> Any:
     """Calls an operator with those of `arguments` that it takes, and `changes`."""
     declared = schema(name)
     given = {entry.name: entry.default for entry in declared.attributes} | arguments | changes
-    names = [entry.name for entry in declared.inputs] + [entry.name for entry in declared.attributes]
+    names = [entry.name for entry in declared.inputs] + [
+        entry.name for entry in declared.attributes
+    ]
     return call(name, tuple(given[key] for key in names))
 
 

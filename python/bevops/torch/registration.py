@@ -9,7 +9,7 @@ from torch.fx.experimental.symbolic_shapes import expect_true, statically_known_
 
 from bevops import _native
 from bevops._call import dtype_name
-from bevops.schemas import Attribute, Schema, operators, schema
+from bevops.schemas import Attribute, Schema, check_device, operators, schema
 
 LIBRARY = torch.library.Library("bevops", "DEF")
 DEVICES = ("CPU", "CUDA")
@@ -43,11 +43,8 @@ def _fake(declared: Schema, *arguments: Any) -> Any:
     tensors = arguments[: len(declared.inputs)]
     device = tensors[0].device
     for entry, tensor in zip(declared.inputs, tensors, strict=True):
-        if tensor is not None and tensor.device != device and not (entry.metadata and tensor.is_cpu):
-            raise ValueError(
-                f"{declared.name}: {entry.name} must be on {device} like "
-                f"{declared.inputs[0].name}, got {tensor.device}"
-            )
+        if tensor is not None:
+            check_device(declared, entry, str(tensor.device), str(device))
     inferred = _native.operators[declared.name].infer(
         [None if t is None else (dtype_name(t.dtype), t.shape, t.stride()) for t in tensors],
         arguments[len(tensors) :],

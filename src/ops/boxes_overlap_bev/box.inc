@@ -61,7 +61,8 @@ BEVOPS_LANEWISE Box<V> read_box(const box_overlap::BoxReading& reading, V x, V y
   }
   Box<V> box;
   // Zero times a number is zero only if the number is finite.
-  const V poison = MulAdd(x, zero, MulAdd(y, zero, MulAdd(extent_x, zero, MulAdd(extent_y, zero, angle * zero))));
+  const V poison = MulAdd(
+      x, zero, MulAdd(y, zero, MulAdd(extent_x, zero, MulAdd(extent_y, zero, angle * zero))));
   box.x = x + poison;
   box.y = y;
   box.x_rest = box.y_rest = zero;
@@ -71,7 +72,8 @@ BEVOPS_LANEWISE Box<V> read_box(const box_overlap::BoxReading& reading, V x, V y
 
   // Generous by what float may lose of the size and of the centre, and clear of underflow.
   const V exact = Sqrt(MulAdd(box.half_width, box.half_width, box.half_height * box.half_height));
-  box.radius = MulAdd(exact, splat<V>(1 + 1e-5), MulAdd(Abs(x) + Abs(y), splat<V>(1e-7), splat<V>(1e-15)));
+  box.radius =
+      MulAdd(exact, splat<V>(1 + 1e-5), MulAdd(Abs(x) + Abs(y), splat<V>(1e-7), splat<V>(1e-15)));
   return box;
 }
 

@@ -42,9 +42,11 @@ struct BoxColumns {
       return kRepeat ? hn::Set(d, column(i)[index]) : hn::LoadU(d, column(i) + index);
     };
     if constexpr (sizeof(Real) == 8) {
-      return {field(0), field(1), field(2), field(3), field(4), field(5), field(6), hn::Zero(d), hn::Zero(d)};
+      return {field(0), field(1), field(2),    field(3),   field(4),
+              field(5), field(6), hn::Zero(d), hn::Zero(d)};
     } else {
-      return {field(0), field(1), field(2), field(3), field(4), field(5), field(6), field(7), field(8)};
+      return {field(0), field(1), field(2), field(3), field(4),
+              field(5), field(6), field(7), field(8)};
     }
   }
 
@@ -52,7 +54,8 @@ struct BoxColumns {
   HWY_INLINE void store(const Box<hn::Vec<D>>& box, D d, int64_t index) const {
     const hn::Vec<D> fields[] = {box.x,   box.y,   box.radius, box.half_width, box.half_height,
                                  box.cos, box.sin, box.x_rest, box.y_rest};
-    constexpr int kFields = sizeof(Real) == 8 ? box_overlap::kDoubleFields : box_overlap::kFloatFields;
+    constexpr int kFields =
+        sizeof(Real) == 8 ? box_overlap::kDoubleFields : box_overlap::kFloatFields;
     for (int i = 0; i < kFields; ++i) hn::StoreU(fields[i], d, column(i) + index);
   }
 };
@@ -60,7 +63,8 @@ struct BoxColumns {
 struct BoxTile {
   BoxTile(std::byte* memory, int64_t boxes)
       : doubles{reinterpret_cast<double*>(memory), column_pitch(boxes)},
-        floats{reinterpret_cast<float*>(doubles.column(box_overlap::kDoubleFields)), doubles.pitch} {}
+        floats{reinterpret_cast<float*>(doubles.column(box_overlap::kDoubleFields)),
+               doubles.pitch} {}
 
   template <class Real>
   const BoxColumns<Real>& columns() const {
@@ -92,7 +96,8 @@ HWY_FLATTEN void prepare(const ArrayView& boxes, Range range, BoxReading reading
   const hn::ScalableTag<double> d;
   const hn::Rebind<float, decltype(d)> narrow;
   for (int64_t i = 0; i < padded; i += kLanes<decltype(d)>) {
-    const auto number = [&](int column) HWY_ATTR { return hn::LoadU(d, columns.column(column) + i); };
+    const auto number = [&](int column)
+                            HWY_ATTR { return hn::LoadU(d, columns.column(column) + i); };
     if (!hn::AllFalse(d, hn::Abs(number(4)) > hn::Set(d, box_overlap::kLargestPlainAngle))) {
       for (double& angle : std::span(columns.column(4) + i, hn::Lanes(d))) {
         angle = box_overlap::within_plain_angles(angle, reading.degrees);
@@ -100,8 +105,9 @@ HWY_FLATTEN void prepare(const ArrayView& boxes, Range range, BoxReading reading
     }
     const auto box = read_box(reading, number(0), number(1), number(2), number(3), number(4));
     columns.store(box, d, i);
-    tile.floats.store(to_float_box(box, [&](auto v) HWY_ATTR { return hn::DemoteTo(narrow, v); },
-                                   [&](auto v) HWY_ATTR { return hn::PromoteTo(d, v); }),
+    tile.floats.store(to_float_box(
+                          box, [&](auto v) HWY_ATTR { return hn::DemoteTo(narrow, v); },
+                          [&](auto v) HWY_ATTR { return hn::PromoteTo(d, v); }),
                       narrow, i);
   }
 }
@@ -186,7 +192,8 @@ void run_tasks(const OverlapPlan& plan, const Job& job) {
 
     Real* const output = job.outputs[0].as<Real>();
     if (plan.pairing == Pairing::kAligned) {
-      measure_run(PairRun<Pairing::kAligned>{a, b, 0, options.mode}, rows.size(), output + rows.begin);
+      measure_run(PairRun<Pairing::kAligned>{a, b, 0, options.mode}, rows.size(),
+                  output + rows.begin);
       return;
     }
     Real* const corner = output + (rows.begin * width) + columns.begin;
@@ -219,7 +226,9 @@ namespace {
 
 HWY_EXPORT(run);
 
-void dispatch(const box_overlap::OverlapPlan& plan, Job& job) { HWY_DYNAMIC_DISPATCH(run)(plan, job); }
+void dispatch(const box_overlap::OverlapPlan& plan, Job& job) {
+  HWY_DYNAMIC_DISPATCH(run)(plan, job);
+}
 
 }  // namespace
 

@@ -15,7 +15,8 @@ constexpr int64_t kPairsPerTask = 1 << 15;
 constexpr double kCyclesPerPair = 1.5;
 constexpr double kCyclesPerBox = 15;
 
-constexpr std::array<std::string_view, 3> kVariants = {"lanes_across_b", "lanes_across_a", "aligned"};
+constexpr std::array<std::string_view, 3> kVariants = {"lanes_across_b", "lanes_across_a",
+                                                       "aligned"};
 
 }  // namespace
 
@@ -47,9 +48,9 @@ void plan_on_cpu(OverlapPlan& plan, const Call& call, const Platform& platform) 
   plan.variant = kVariants.at(static_cast<size_t>(plan.pairing));
   plan.tile = {{"boxes_a", plan.tile_a}, {"boxes_b", plan.tile_b}};
   plan.tile_bytes = (plan.tile_a + plan.tile_b) * kBoxBytes;
-  plan.split = split_tasks(ceil_div(count_a, plan.tile_a) * tiles_of_b,
-                           (pairs * kCyclesPerPair) + approximate_product(count_a + count_b, kCyclesPerBox),
-                           platform);
+  plan.split = split_tasks(
+      ceil_div(count_a, plan.tile_a) * tiles_of_b,
+      (pairs * kCyclesPerPair) + approximate_product(count_a + count_b, kCyclesPerBox), platform);
   plan.boxes_a = reserve(plan, column_pitch(plan.tile_a) * kBoxBytes, plan.split.workers);
   plan.boxes_b = reserve(plan, column_pitch(plan.tile_b) * kBoxBytes, plan.split.workers);
   plan.column = reserve(plan, plan.tile_a * result_bytes, plan.split.workers);

@@ -34,7 +34,8 @@ BEVOPS_LANEWISE V edge_integral(const Corner<V>& p, const Corner<V>& q, V slope,
   const V clamped_from = clamp_to(from, half_width);
   const V clamped_to = clamp_to(to, half_width);
   // The mean of clamp(x) lies between the means of its ends and of x, by the share left unclamped.
-  const V share = IfThenZeroElse(clamped_to == clamped_from, (clamped_to - clamped_from) / (to - from));
+  const V share =
+      IfThenZeroElse(clamped_to == clamped_from, (clamped_to - clamped_from) / (to - from));
   const V ends = clamped_from + clamped_to;
   return IfThenZeroElse(rise == zero, rise * MulAdd(share, (from + to) - ends, ends));
 }
@@ -72,7 +73,8 @@ BEVOPS_LANEWISE Overlap<V> find_overlap(const Box<V>& a, const Box<V>& b, Overla
   const V slope_u = cos / sin;
   const V slope_v = Neg(sin / cos);
   const V twice_area =
-      (edge_integral(p0, p1, slope_v, a.half_width) + edge_integral(p2, p3, slope_v, a.half_width)) +
+      (edge_integral(p0, p1, slope_v, a.half_width) +
+       edge_integral(p2, p3, slope_v, a.half_width)) +
       (edge_integral(p1, p2, slope_u, a.half_width) + edge_integral(p3, p0, slope_u, a.half_width));
 
   // The integral leaves rounding noise where boxes are apart; separating axes make that 0.
@@ -90,9 +92,10 @@ BEVOPS_LANEWISE Overlap<V> find_overlap(const Box<V>& a, const Box<V>& b, Overla
   const V area = Min(twice_area * splat<V>(0.5), Min(area_a, area_b));
   V value = area;
   if (mode != OverlapMode::kOverlap) {
-    value = area / (mode == OverlapMode::kIof ? area_a : Max(area_a, area_b) + (Min(area_a, area_b) - area));
+    value = area / (mode == OverlapMode::kIof ? area_a
+                                              : Max(area_a, area_b) + (Min(area_a, area_b) - area));
   }
-  value = IfThenElseZero(And(separation < zero, area > zero), value);
+  value = IfThenElseZero(And(separation<zero, area> zero), value);
   return {IfThenElse(Or(IsNaN(a.x), IsNaN(b.x)), a.x + b.x, value), separation};
 }
 

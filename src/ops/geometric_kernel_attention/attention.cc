@@ -15,11 +15,12 @@ using Options = AttentionBackwardOptions;
 Schema forward_schema() {
   return {
       .name = "geometric_kernel_attention",
-      .inputs = {{"value", {"B", "K", "H", "D"}, floats()},
-                 {.name = "spatial_shapes", .shape = {"L", 2}, .types = integers(), .metadata = true},
-                 {.name = "level_start_index", .shape = {"L"}, .types = integers(), .metadata = true},
-                 {"sampling_locations", {"B", "Q", "H", "L", "P", 2}, numbers()},
-                 {"attention_weights", {"B", "Q", "H", "L", "P"}, floats()}},
+      .inputs =
+          {{"value", {"B", "K", "H", "D"}, floats()},
+           {.name = "spatial_shapes", .shape = {"L", 2}, .types = integers(), .metadata = true},
+           {.name = "level_start_index", .shape = {"L"}, .types = integers(), .metadata = true},
+           {"sampling_locations", {"B", "Q", "H", "L", "P", 2}, numbers()},
+           {"attention_weights", {"B", "Q", "H", "L", "P"}, floats()}},
       .outputs = {{"output", {"B", "Q", product("H", "D")}, type_of("value")}},
   };
 }
@@ -44,11 +45,11 @@ const Operator& geometric_kernel_attention_operator() {
 
 const Operator& geometric_kernel_attention_backward_operator() {
   static const Operator op{
-      .schema = backward_of(
-          forward_schema(), "geometric_kernel_attention_backward",
-          {{"value", "grad_value", attribute("value_grad", &Options::value_grad)},
-           {"attention_weights", "grad_weights", attribute("weights_grad", &Options::weights_grad)}},
-          &Options::deterministic),
+      .schema = backward_of(forward_schema(), "geometric_kernel_attention_backward",
+                            {{"value", "grad_value", attribute("value_grad", &Options::value_grad)},
+                             {"attention_weights", "grad_weights",
+                              attribute("weights_grad", &Options::weights_grad)}},
+                            &Options::deterministic),
       .check_data = check_data<kBackward>,
       .cpu = kernel_attention::cpu_backward(),
       .cuda = BEVOPS_IF_CUDA(kernel_attention::cuda_backward()),

@@ -1,5 +1,5 @@
-// geometric_kernel_attention on the CPU: each batch and head is an image for ops/sampling, and
-// each query a sample. Keys are found here, with lanes across taps.
+// geometric_kernel_attention on the CPU: keys are found here, with lanes across taps, for
+// ops/sampling to read.
 #include "ops/sampling/cpu.h"
 
 #include <limits>
@@ -22,21 +22,10 @@ HWY_BEFORE_NAMESPACE();
 namespace bevops::HWY_NAMESPACE {
 namespace {
 
+using kernel_attention::heads_of;
+using kernel_attention::joined_heads_of;
+
 #include "ops/geometric_kernel_attention/key.inc"
-
-// A [B,rows,H,...] array, as a matrix for each batch and head.
-template <class AnyArray>
-auto heads_of(const AnyArray& array, const ArraySpec& spec) {
-  return BasicImages{matrix_of(array, spec.strides[1], merged_stride(spec, 3, spec.rank() - 1)),
-                     spec.strides[0], spec.shape[2], spec.strides[2]};
-}
-
-// The same for a [B,Q,H*D] array.
-template <class AnyArray>
-auto joined_heads_of(const AnyArray& array, const ArraySpec& spec, const ArraySpec& value) {
-  return BasicImages{matrix_of(array, spec.strides[1], spec.strides[2]), spec.strides[0],
-                     value.shape[2], value.shape[3] * spec.strides[2]};
-}
 
 template <class Real>
 class KeySampler final : public Sampler<Real> {
@@ -120,16 +109,11 @@ void forward(const SamplingPlan& plan, const Job& job) {
 }
 
 void backward(const SamplingPlan& plan, const Job& job) {
-  const auto& options = job.call.options<AttentionBackwardOptions>();
-  const ArrayView& grad = job.input(kernel_attention::kBackward.grad);
   const ArrayView& value = job.input(kernel_attention::kBackward.value);
-  SamplingGradients gradients{.output = joined_heads_of(grad, grad, value)};
-  if (options.value_grad) gradients.features = heads_of(job.outputs[0], job.outputs[0].spec);
-  if (options.weights_grad) gradients.parameters = heads_of(job.outputs[1], job.outputs[1].spec);
   with_real_type(plan.problem.real, [&]<class Real>() {
     run_sampling_backward(plan, job,
                           KeySampler<Real>(job, kernel_attention::kBackward, plan.problem.taps),
-                          heads_of(value, value), gradients);
+                          heads_of(value, value), kernel_attention::gradients_of(job));
   });
 }
 
@@ -144,37 +128,12 @@ namespace {
 HWY_EXPORT(forward);
 HWY_EXPORT(backward);
 
-SamplingProblem describe(SamplingPlan& plan, const Call& call, kernel_attention::Inputs inputs) {
-  const ArraySpec& value = call.input(inputs.value);
-  with_merged_axes(plan, call, inputs.locations, 3, 5);
-  const ArraySpec weights = with_merged_axes(plan, call, inputs.weights, 3, 4);
-  const int64_t taps = weights.shape[3] * weights.shape[4];
-  return {
-      .images = value.shape[0] * value.shape[2],
-      .pixels = value.shape[1],
-      .channels = value.shape[3],
-      .samples = weights.shape[1],
-      .taps = taps,
-      .real = real_type_for(value.dtype, weights.dtype),
-      .location_bytes = checked_product(taps, 2 * size_of(DType::kFloat64)),
-      .features = {value.dtype, value.strides[3]},
-      .sample_values = {value.dtype, 1},
-      .feature_grads = {value.dtype, 1},
-  };
-}
-
 void plan_forward(SamplingPlan& plan, const Call& call, const Platform& platform) {
-  plan_sampling(plan, describe(plan, call, kernel_attention::kForward), platform);
+  plan_sampling(plan, kernel_attention::forward_problem(plan, call), platform);
 }
 
 void plan_backward(SamplingPlan& plan, const Call& call, const Platform& platform) {
-  const auto& options = call.options<AttentionBackwardOptions>();
-  const ArraySpec& grad = call.input(kernel_attention::kBackward.grad);
-  SamplingProblem problem = describe(plan, call, kernel_attention::kBackward);
-  problem.sample_values = {grad.dtype, grad.strides[2]};
-  problem.feature_grad = options.value_grad;
-  problem.parameter_grads = options.weights_grad ? problem.taps : 0;
-  plan_sampling_backward(plan, problem, platform);
+  plan_sampling_backward(plan, kernel_attention::backward_problem(plan, call), platform);
 }
 
 void run_forward(const SamplingPlan& plan, Job& job) { HWY_DYNAMIC_DISPATCH(forward)(plan, job); }

@@ -18,18 +18,10 @@ HWY_BEFORE_NAMESPACE();
 namespace bevops::HWY_NAMESPACE {
 namespace {
 
+using grid_sampling::images_of;
+using grid_sampling::points_of;
+
 #include "ops/grid_sample/taps.inc"
-
-// An [N,C,H,W] array, as a matrix of pixels by channels for each image.
-template <class AnyArray>
-auto images_of(const AnyArray& array, const ArraySpec& spec) {
-  return BasicImages{matrix_of(array, merged_stride(spec, 2, 3), spec.strides[1]), spec.strides[0]};
-}
-
-template <class AnyArray>
-auto points_of(const AnyArray& grid, const ArraySpec& spec) {
-  return BasicImages{matrix_of(grid, merged_stride(spec, 1, 2), spec.strides[3]), spec.strides[0]};
-}
 
 template <class Real, int kTaps>
 class GridSampler final : public Sampler<Real> {
@@ -89,7 +81,9 @@ class GridSampler final : public Sampler<Real> {
   static int64_t tap_stride(const SampleTile<Real>& tile) {
     return round_up(tile.samples.size(), kMaxLanes);
   }
-  static Real* points(const SampleTile<Real>& tile) { return reinterpret_cast<Real*>(tile.locations); }
+  static Real* points(const SampleTile<Real>& tile) {
+    return reinterpret_cast<Real*>(tile.locations);
+  }
 
   template <class Visit>
   HWY_INLINE HWY_FLATTEN void for_each_vector(const SampleTile<Real>& tile, Visit visit) const {
@@ -115,7 +109,8 @@ void with_sampler(const SamplingPlan& plan, const Job& job, grid_sampling::Input
   const ArrayView& input = job.input(inputs.input);
   with_real_type(plan.problem.real, [&]<class Real>() {
     grid_sampling::with_taps_per_axis(options.mode, [&]<int kTaps>() {
-      run(GridSampler<Real, kTaps>(input, job.input(inputs.grid), options), images_of(input, input));
+      run(GridSampler<Real, kTaps>(input, job.input(inputs.grid), options),
+          images_of(input, input));
     });
   });
 }
@@ -128,13 +123,8 @@ void forward(const SamplingPlan& plan, const Job& job) {
 }
 
 void backward(const SamplingPlan& plan, const Job& job) {
-  const auto& options = job.call.options<GridSampleOptions>();
-  const ArrayView& grad = job.input(grid_sampling::kBackward.grad);
-  SamplingGradients gradients{.output = images_of(grad, grad)};
-  if (options.input_grad) gradients.features = images_of(job.outputs[0], job.outputs[0].spec);
-  if (options.grid_grad) gradients.parameters = points_of(job.outputs[1], job.outputs[1].spec);
   with_sampler(plan, job, grid_sampling::kBackward, [&](const auto& sampler, const auto& input) {
-    run_sampling_backward(plan, job, sampler, input, gradients);
+    run_sampling_backward(plan, job, sampler, input, grid_sampling::gradients_of(job));
   });
 }
 
@@ -149,39 +139,12 @@ namespace {
 HWY_EXPORT(forward);
 HWY_EXPORT(backward);
 
-SamplingProblem describe(SamplingPlan& plan, const Call& call, grid_sampling::Inputs inputs) {
-  const ArraySpec input = with_merged_axes(plan, call, inputs.input, 2, 3);
-  const ArraySpec grid = with_merged_axes(plan, call, inputs.grid, 1, 2);
-  const DType real = grid_sampling::real_type(input, grid);
-  return {
-      .images = input.shape[0],
-      .pixels = input.shape[2] * input.shape[3],
-      .channels = input.shape[1],
-      .samples = grid.shape[1] * grid.shape[2],
-      .taps = grid_sampling::with_taps_per_axis(call.options<GridSampleOptions>().mode,
-                                                []<int kTaps>() { return kTaps * kTaps; }),
-      .real = real,
-      .location_bytes = 2 * size_of(real),
-      .features = {input.dtype, input.strides[1]},
-  };
-}
-
-ChannelLayout layout_of(const ArraySpec& images) { return {images.dtype, images.strides[1]}; }
-
 void plan_forward(SamplingPlan& plan, const Call& call, const Platform& platform) {
-  SamplingProblem problem = describe(plan, call, grid_sampling::kForward);
-  problem.sample_values = layout_of(call.outputs()[0]);
-  plan_sampling(plan, problem, platform);
+  plan_sampling(plan, grid_sampling::forward_problem(plan, call), platform);
 }
 
 void plan_backward(SamplingPlan& plan, const Call& call, const Platform& platform) {
-  const auto& options = call.options<GridSampleOptions>();
-  SamplingProblem problem = describe(plan, call, grid_sampling::kBackward);
-  problem.sample_values = layout_of(with_merged_axes(plan, call, grid_sampling::kBackward.grad, 2, 3));
-  problem.feature_grad = options.input_grad;
-  problem.feature_grads = layout_of(call.outputs()[0]);
-  problem.parameter_grads = options.grid_grad ? 2 : 0;
-  plan_sampling_backward(plan, problem, platform);
+  plan_sampling_backward(plan, grid_sampling::backward_problem(plan, call), platform);
 }
 
 void run_forward(const SamplingPlan& plan, Job& job) { HWY_DYNAMIC_DISPATCH(forward)(plan, job); }
@@ -189,7 +152,9 @@ void run_backward(const SamplingPlan& plan, Job& job) { HWY_DYNAMIC_DISPATCH(bac
 
 }  // namespace
 
-Backend grid_sampling::cpu_forward() { return make_backend<SamplingPlan, plan_forward, run_forward>(); }
+Backend grid_sampling::cpu_forward() {
+  return make_backend<SamplingPlan, plan_forward, run_forward>();
+}
 Backend grid_sampling::cpu_backward() {
   return make_backend<SamplingPlan, plan_backward, run_backward>();
 }

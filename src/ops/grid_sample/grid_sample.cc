@@ -1,7 +1,6 @@
 #include "ops/grid_sample/grid_sample.h"
 
 #include "core/declare.h"
-#include "core/dispatch.h"
 #include "ops/registry.h"
 
 namespace bevops {
@@ -13,9 +12,11 @@ using Options = GridSampleOptions;
 Schema forward_schema() {
   return {
       .name = "grid_sample",
-      .inputs = {{"input", {"N", "C", "H", "W"}, floats()}, {"grid", {"N", "Ho", "Wo", 2}, floats()}},
+      .inputs = {{"input", {"N", "C", "H", "W"}, floats()},
+                 {"grid", {"N", "Ho", "Wo", 2}, floats()}},
       .attributes = {choice("mode", &Options::mode, {"bilinear", "nearest", "bicubic"}),
-                     choice("padding_mode", &Options::padding_mode, {"zeros", "border", "reflection"}),
+                     choice("padding_mode", &Options::padding_mode,
+                            {"zeros", "border", "reflection"}),
                      attribute("align_corners", &Options::align_corners),
                      attribute("derivative_x", &Options::derivative_x, {0, 8}),
                      attribute("derivative_y", &Options::derivative_y, {0, 8})},
@@ -54,14 +55,6 @@ Call grid_sample_call(const ArrayView& input, const ArrayView& grid, const Optio
 Call grid_sample_backward_call(const ArrayView& grad, const ArrayView& input, const ArrayView& grid,
                                const Options& options) {
   return {grid_sample_backward_operator(), {grad, input, grid}, options};
-}
-
-DType grid_sampling::real_type(const ArraySpec& input, const ArraySpec& grid) {
-  // Float lanes count a side's pixels exactly, and the int32 lanes beside them an image's.
-  const int64_t height = input.shape[2];
-  const int64_t width = input.shape[3];
-  const bool huge = std::max(height, width) > (1 << 23) || height * width > INT32_MAX;
-  return huge ? DType::kFloat64 : real_type_for(input.dtype, grid.dtype);
 }
 
 }  // namespace bevops

@@ -3,6 +3,7 @@
 
 #include "bevops/grid_sample.h"
 #include "core/operator.h"
+#include "ops/sampling/problem.h"
 
 namespace bevops::grid_sampling {
 
@@ -23,8 +24,21 @@ decltype(auto) with_taps_per_axis(Interpolation mode, Work&& work) {
   return work.template operator()<4>();
 }
 
-// The type that coordinates and sums are computed in.
-DType real_type(const ArraySpec& input, const ArraySpec& grid);
+// An [N,C,H,W] array, as a matrix of pixels by channels for each image.
+template <class AnyArray>
+auto images_of(const AnyArray& array, const ArraySpec& spec) {
+  return BasicImages{matrix_of(array, merged_stride(spec, 2, 3), spec.strides[1]), spec.strides[0]};
+}
+
+template <class AnyArray>
+auto points_of(const AnyArray& grid, const ArraySpec& spec) {
+  return BasicImages{matrix_of(grid, merged_stride(spec, 1, 2), spec.strides[3]), spec.strides[0]};
+}
+
+// These add to the plan any copies that give the inputs the layout of images_of and points_of.
+SamplingProblem forward_problem(Plan& plan, const Call& call);
+SamplingProblem backward_problem(Plan& plan, const Call& call);
+SamplingGradients gradients_of(const Job& job);
 
 Backend cpu_forward();
 Backend cpu_backward();

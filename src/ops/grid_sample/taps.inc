@@ -45,6 +45,7 @@ BEVOPS_LANEWISE AxisTaps<V, kTaps> find_axis_taps(const grid_sampling::Axis<Lane
   if constexpr (kTaps < 4) position = apply_padding(axis, position, taps.rate);
   const V whole = kTaps == 1 ? Round(position) : Floor(position);
   taps.fraction = IfThenElse(is_nan, coordinate, position - whole);
+  BEVOPS_UNROLL
   for (int i = 0; i < kTaps; ++i) {
     V pixel = whole + splat<V>(kTaps == 4 ? i - 1 : i);
     V ignored = zero;
@@ -59,14 +60,17 @@ template <class V, int kTaps>
 BEVOPS_LANEWISE void evaluate(const grid_sampling::TapPolynomials<Lane<V>, kTaps>& polynomials,
                               const AxisTaps<V, kTaps>& taps, V (&weight)[kTaps]) {
   constexpr int kTerms = grid_sampling::TapPolynomials<Lane<V>, kTaps>::kTerms;
+  BEVOPS_UNROLL
   for (int i = 0; i < kTaps; ++i) {
     weight[i] = splat<V>(polynomials.coefficient[i][kTerms - 1]);
+    BEVOPS_UNROLL
     for (int power = kTerms - 2; power >= 0; --power) {
       weight[i] = MulAdd(weight[i], taps.fraction, splat<V>(polynomials.coefficient[i][power]));
     }
   }
   for (int order = 0; order < polynomials.derivative; ++order) {
-    for (int i = 0; i < kTaps; ++i) weight[i] = weight[i] * taps.rate;
+    BEVOPS_UNROLL
+    for (V& each : weight) each = each * taps.rate;
   }
 }
 
@@ -85,9 +89,11 @@ BEVOPS_LANEWISE void find_grid_gradient(const grid_sampling::Axes<Lane<V>, kTaps
   evaluate(axes.y.slopes, y, slope_y);
   const V zero = splat<V>(0);
   grad_x = grad_y = zero;
+  BEVOPS_UNROLL
   for (int j = 0; j < kTaps; ++j) {
     V level = zero;
     V slope = zero;
+    BEVOPS_UNROLL
     for (int i = 0; i < kTaps; ++i) {
       const V tap = IfThenElseZero(Min(x.pixel[i], y.pixel[j]) >= zero, product(j, i));
       level = MulAdd(weight_x[i], tap, level);

@@ -39,13 +39,14 @@ void plan(LayoutPlan& plan, const Call& call, const Platform& platform) {
     };
     Tiling& tiling = plan.tilings.at(i);
     tiling.channels = take(output.shape[3]);
-    tiling.heads = take(std::min<int64_t>(output.shape[1], (getenv("H")?atoi(getenv("H")):8)));
+    tiling.heads = take(std::min<int64_t>(output.shape[1], (getenv("H") ? atoi(getenv("H")) : 8)));
     tiling.tokens = take(output.shape[2]);
     tiling.tiles = {output.shape[0], ceil_div(output.shape[1], tiling.heads),
                     ceil_div(output.shape[2], tiling.tokens),
                     ceil_div(output.shape[3], tiling.channels)};
     tiling.first_task = tasks;
-    tasks = checked_sum(tasks, tiling.tiles[0] * tiling.tiles[1] * tiling.tiles[2] * tiling.tiles[3]);
+    tasks =
+        checked_sum(tasks, tiling.tiles[0] * tiling.tiles[1] * tiling.tiles[2] * tiling.tiles[3]);
     bytes += approximate_product(output.elements(), element_bytes);
     plan.tile.push_back({kTokenAxes.at(i), tiling.tokens});
     plan.tile_bytes =
@@ -72,8 +73,9 @@ void move_tile(const ArrayView& input, const Array& output, const Tiling& tiling
                           .advanced((batch * strides[0]) + (head * strides[1]))
                           .from(tokens.begin, channels.begin);
     if (given > 0) {
-      const ConstMatrix from = matrix_of(input, input.strides[1], input.strides[3])
-                                   .advanced((batch * input.strides[0]) + (head * input.strides[2]));
+      const ConstMatrix from =
+          matrix_of(input, input.strides[1], input.strides[3])
+              .advanced((batch * input.strides[0]) + (head * input.strides[2]));
       copy_matrix(from.from(tokens.begin, channels.begin), to, {given, channels.size()});
     }
     clear_matrix(to.from(given), {tokens.size() - given, channels.size()});
@@ -84,7 +86,8 @@ void run(const LayoutPlan& plan, Job& job) {
   job.for_each_task(plan.split, [&](int64_t /*worker*/, int64_t task) {
     int i = kArrays - 1;
     while (task < plan.tilings.at(i).first_task) --i;
-    move_tile(job.input(i), job.outputs[i], plan.tilings.at(i), task - plan.tilings.at(i).first_task);
+    move_tile(job.input(i), job.outputs[i], plan.tilings.at(i),
+              task - plan.tilings.at(i).first_task);
   });
 }
 

@@ -27,7 +27,11 @@ template <class Real>
 class RadiusJob {
  public:
   RadiusJob(const SearchPlan& plan, Job& job)
-      : plan_(plan), job_(job), rule_(job.call), x_(points_in(plan.x, kX)), y_(points_in(plan.y, kY)) {
+      : plan_(plan),
+        job_(job),
+        rule_(job.call),
+        x_(points_in(plan.x, kX)),
+        y_(points_in(plan.y, kY)) {
     job.for_each_task(plan.split, [this](int64_t /*worker*/, int64_t task) {
       load(job_.input(kX), Split{x_.size, plan_.split.tasks}.range(task), x_);
       load(job_.input(kY), tile(task), y_);
@@ -114,8 +118,9 @@ class RadiusJob {
         }
         find_bounds(y_.part(queries), memory.bounds);
         const auto cut = choose_cut(memory.bounds, plan_.dimensions);
-        const int64_t middle = queries.begin + (cut ? partition(y_.part(queries), *cut, memory.spare).first.size
-                                                    : queries.size() / 2);
+        const int64_t middle =
+            queries.begin +
+            (cut ? partition(y_.part(queries), *cut, memory.spare).first.size : queries.size() / 2);
         pending.push_back({middle, queries.end});
         pending.push_back({queries.begin, middle});
       }
@@ -124,21 +129,19 @@ class RadiusJob {
 
   template <bool kOnlyCounts>
   void search(Findings findings) const {
-    const auto search_in = [&]<int kDimensions>() {
+    with_dimensions(plan_.dimensions, [&]<int kDimensions>() {
       job_.for_each_task(plan_.split, [&](int64_t worker, int64_t task) {
         const Search<Real, kDimensions, kOnlyCounts> search(rule_, scratch(worker), findings);
         const auto first_from = [this](int64_t place) {
           return std::ranges::partition_point(
               groups_, [place](const Group& group) { return group.queries.begin < place; });
         };
-        for (const Group& group : std::span(first_from(tile(task).begin), first_from(tile(task).end))) {
+        for (const Group& group :
+             std::span(first_from(tile(task).begin), first_from(tile(task).end))) {
           search.run(y_.part(group.queries), x_.part(group.candidates));
         }
       });
-    };
-    if (plan_.dimensions == 2) return search_in.template operator()<2>();
-    if (plan_.dimensions == 3) return search_in.template operator()<3>();
-    search_in.template operator()<0>();
+    });
   }
 
   template <class Visit>

@@ -29,12 +29,14 @@ void plan_on_cpu(SearchPlan& plan, const Call& call, const Platform& platform) {
   const double query_cycles = std::min(kMaxCyclesPerQuery, 30 + approximate_product(points));
   const double cycles = approximate_product(queries, query_cycles, plan.dimensions) / 3;
   const int64_t workers = useful_workers(cycles, platform);
-  plan.tile_queries = std::max<int64_t>(1, ceil_div(queries, workers > 1 ? workers * kTasksPerWorker : 1));
+  plan.tile_queries =
+      std::max<int64_t>(1, ceil_div(queries, workers > 1 ? workers * kTasksPerWorker : 1));
   plan.split = split_tasks(ceil_div(queries, plan.tile_queries), cycles, platform);
   plan.variant = "filter_tree";
   plan.tile = {{"queries", plan.tile_queries}};
-  plan.tile_bytes = point_bytes * std::clamp<int64_t>(platform.fast_memory_bytes / point_bytes, 1,
-                                                      std::clamp<int64_t>(points, 1, kUsualCandidates));
+  plan.tile_bytes =
+      point_bytes * std::clamp<int64_t>(platform.fast_memory_bytes / point_bytes, 1,
+                                        std::clamp<int64_t>(points, 1, kUsualCandidates));
 
   plan.x = reserve(plan, checked_product(column_pitch(points), point_bytes));
   plan.y = reserve(plan, checked_product(column_pitch(queries), point_bytes));

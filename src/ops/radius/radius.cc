@@ -41,9 +41,11 @@ void check_arguments(const Call& call) {
   for (const int side : {kX, kY}) {
     const int other = kX + kY - side;
     if (given(kPtrX + side) && given(kBatchX + side)) {
-      fail(op, "expected ", names[kPtrX + side].name, " or ", names[kBatchX + side].name, ", got both");
+      fail(op, "expected ", names[kPtrX + side].name, " or ", names[kBatchX + side].name,
+           ", got both");
     }
-    if (!given(kPtrX + side) && !given(kBatchX + side) && (given(kPtrX + other) || given(kBatchX + other))) {
+    if (!given(kPtrX + side) && !given(kBatchX + side) &&
+        (given(kPtrX + other) || given(kBatchX + other))) {
       fail(op, "expected ", names[kPtrX + side].name, " or ", names[kBatchX + side].name, " since ",
            names[other].name, " has scenes, got neither");
     }
@@ -100,7 +102,8 @@ const Operator& radius_padded_operator() {
   return op;
 }
 
-Call radius_call(const ArrayView& x, const ArrayView& y, const Options& options, const Scenes& scenes) {
+Call radius_call(const ArrayView& x, const ArrayView& y, const Options& options,
+                 const Scenes& scenes) {
   return make_call(radius_operator(), x, y, options, scenes);
 }
 

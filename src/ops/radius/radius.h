@@ -19,6 +19,14 @@ inline SceneIndex scenes_of(const Call::Inputs& inputs, InputIndex points) {
 
 inline bool is_padded(const Call& call) { return call.outputs().size() == 2; }
 
+// Calls work<kDimensions>() with the usual numbers of axes known when it is compiled, or else 0.
+template <class Work>
+void with_dimensions(int64_t dimensions, Work&& work) {
+  if (dimensions == 2) return work.template operator()<2>();
+  if (dimensions == 3) return work.template operator()<3>();
+  work.template operator()<0>();
+}
+
 template <class Real>
 struct Rule {
   explicit Rule(const Call& call) {
@@ -27,7 +35,7 @@ struct Rule {
     squared_radius = static_cast<Real>(options.r) * static_cast<Real>(options.r);
     cap = std::min(options.max_num_neighbors.value_or(points), points);
     capped = cap < points;
-    nearest = capped && options.keep == Keep::kNearest;
+    nearest = capped && cap > 0 && options.keep == Keep::kNearest;
   }
 
   Real squared_radius;

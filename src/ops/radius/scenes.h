@@ -32,9 +32,12 @@ class SceneIndex {
   BEVOPS_HOST_DEVICE int64_t entries() const { return values_.size; }
   BEVOPS_HOST_DEVICE int64_t entry(int64_t i) const { return values_[i]; }
   // No limit, if scenes are given by ids.
-  BEVOPS_HOST_DEVICE int64_t last_scene() const { return has_offsets_ ? values_.size - 2 : INT64_MAX; }
+  BEVOPS_HOST_DEVICE int64_t last_scene() const {
+    return has_offsets_ ? values_.size - 2 : INT64_MAX;
+  }
 
-  // Offsets rise from 0 to the number of points; ids rise from 0 or more up to `last_scene` at most.
+  // Offsets rise from 0 to the number of points; ids rise from 0 or more up to `last_scene` at
+  // most.
   BEVOPS_HOST_DEVICE bool entry_is_valid(int64_t i, int64_t last_scene) const {
     const int64_t value = values_[i];
     if (value < (i == 0 ? 0 : values_[i - 1])) return false;

@@ -64,7 +64,8 @@ class Search {
   class Repeated {
    public:
     HWY_INLINE Repeated(const Real* first, int64_t stride) : first_(first), stride_(stride) {
-      for (int axis = 0; axis < kDimensions; ++axis) held_[axis] = hn::Set(D(), first[axis * stride]);
+      for (int axis = 0; axis < kDimensions; ++axis)
+        held_[axis] = hn::Set(D(), first[axis * stride]);
     }
     HWY_INLINE V operator[](int64_t axis) const {
       return kDimensions != 0 ? held_[axis] : hn::Set(D(), first_[axis * stride_]);
@@ -135,7 +136,8 @@ class Search {
     int64_t count = 0;
     for (int64_t i = 0; i < points.size; i += kLanes<D>) {
       const V far = farthest_in_box(points, i, low, high);
-      const auto within = hn::And(far < hn::Set(d, rule_.squared_radius), first_lanes(d, points.size - i));
+      const auto within =
+          hn::And(far < hn::Set(d, rule_.squared_radius), first_lanes(d, points.size - i));
       count += Compressor(d, within).store(far, scratch_.distances + count);
     }
     if (count < rule_.cap) return keep_first;
@@ -155,7 +157,8 @@ class Search {
     int64_t certain = candidates.certain;
     int64_t size = 0;
     for (int64_t i = 0; i < points.size; i += kLanes<D>) {
-      auto keep = hn::And(nearest_in_box(points, i, low, high) < limit, first_lanes(d, points.size - i));
+      auto keep =
+          hn::And(nearest_in_box(points, i, low, high) < limit, first_lanes(d, points.size - i));
       if (hn::AllFalse(d, keep)) continue;
       if (tracks_certain) {
         const auto sure = hn::And(keep, farthest_in_box(points, i, low, high) < limit);
@@ -183,15 +186,15 @@ class Search {
     });
   }
 
-  HWY_NOINLINE HWY_FLATTEN void scan(const Points<Real> queries, const Candidates candidates) const {
+  HWY_NOINLINE HWY_FLATTEN void scan(const Points<Real> queries,
+                                     const Candidates candidates) const {
     for (int64_t q = 0; q < queries.size; ++q) {
       const Repeated query(queries.data + q, queries.pitch);
       const int64_t index = queries.index(q);
       if constexpr (kOnlyCounts) {
         // The box left out non-finite coordinates, so nothing is certain for such a query.
-        const V self = sum_of_squares(dimensions(queries), [&](int64_t axis) HWY_ATTR {
-          return query[axis] - query[axis];
-        });
+        const V self = sum_of_squares(
+            dimensions(queries), [&](int64_t axis) HWY_ATTR { return query[axis] - query[axis]; });
         findings_.counts[index] = hn::GetLane(self) == 0 ? count(query, candidates) : 0;
       } else {
         const int64_t found = rule_.nearest ? pick_nearest(query, candidates.points)

@@ -33,7 +33,8 @@ Rows<Real> rows_of(BasicMatrix<Byte> matrix) {
 
 // Calls work(item, rows) for runs that cover `rows` rows of each item.
 template <class Work>
-void for_each_run(const SamplingPlan& plan, const Job& job, int64_t items, int64_t rows, Work work) {
+void for_each_run(const SamplingPlan& plan, const Job& job, int64_t items, int64_t rows,
+                  Work work) {
   const int64_t runs = ceil_div(rows, kRowsPerRun);
   const Split split{items * runs, std::clamp<int64_t>(items * runs, 1, plan.split.workers)};
   job.for_each_task(split, [&](int64_t /*worker*/, int64_t task) {
@@ -49,9 +50,8 @@ class TileWalk {
            const ConstImages& features)
       : plan_(plan), job_(job), sampler_(sampler), features_(features) {
     if (plan.access != SlabAccess::kShared) return;
-    for_each_run(plan, job, plan.slabs(), plan.problem.pixels, [&](int64_t index, Range pixels) {
-      pack(Slab(plan, index), pixels, index);
-    });
+    for_each_run(plan, job, plan.slabs(), plan.problem.pixels,
+                 [&](int64_t index, Range pixels) { pack(Slab(plan, index), pixels, index); });
     for (int64_t index = 0; index < plan.slabs(); ++index) fill_outside(Slab(plan, index), index);
   }
 
@@ -140,7 +140,8 @@ class BackwardPass {
         walk_(plan, job, sampler, features) {}
 
   void run() const {
-    job_.for_each_task(plan_.split, [this](int64_t worker, int64_t task) { run_task(worker, task); });
+    job_.for_each_task(plan_.split,
+                       [this](int64_t worker, int64_t task) { run_task(worker, task); });
     if (problem_.feature_grad && parts() > 1) add_up_parts();
     if (problem_.parameter_grads > 0 && plan_.blocks > 1) add_up_blocks();
   }
@@ -158,7 +159,8 @@ class BackwardPass {
       if (problem_.parameter_grads == 0) return;
       const Rows<const Real> source = walk_.source(worker, slab, taps);
       kernels_.dot(taps, grad, source, slab.width, tile.tap_products);
-      const Matrix to = plan_.blocks > 1 ? parameter_sums(slab.index) : gradients_.parameters[slab.image];
+      const Matrix to =
+          plan_.blocks > 1 ? parameter_sums(slab.index) : gradients_.parameters[slab.image];
       copy_matrix(matrix_of(sampler_.parameter_grads(tile), problem_.parameter_grads),
                   to.from(tile.samples.begin), {tile.samples.size(), problem_.parameter_grads});
     });

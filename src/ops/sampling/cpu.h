@@ -11,25 +11,6 @@
 
 namespace bevops {
 
-// One matrix for each image. Images are numbered through two axes, such as batch and head.
-template <class Byte>
-struct BasicImages {
-  BasicMatrix<Byte> first;
-  int64_t outer_stride = 0;
-  int64_t inner_size = 1;
-  int64_t inner_stride = 0;
-
-  BasicMatrix<Byte> operator[](int64_t image) const {
-    return first.advanced((image / inner_size * outer_stride) + (image % inner_size * inner_stride));
-  }
-};
-
-template <class Byte, class... Strides>
-BasicImages(BasicMatrix<Byte>, Strides...) -> BasicImages<Byte>;
-
-using ConstImages = BasicImages<const std::byte>;
-using Images = BasicImages<std::byte>;
-
 // One worker's tile. Each array has room for kMaxLanes more samples than the tile holds.
 template <class Real>
 struct SampleTile {
@@ -58,12 +39,6 @@ class Sampler {
 template <class Real>
 void run_sampling(const SamplingPlan& plan, const Job& job, const Sampler<Real>& sampler,
                   const ConstImages& features, const Images& output);
-
-struct SamplingGradients {
-  ConstImages output;
-  Images features;
-  Images parameters;
-};
 
 template <class Real>
 void run_sampling_backward(const SamplingPlan& plan, const Job& job, const Sampler<Real>& sampler,

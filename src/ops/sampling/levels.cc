@@ -12,9 +12,9 @@ void check_levels(const Call& call, const ArrayView& spatial_shapes,
     const Level level = levels[index];
     if (level.fits(keys)) continue;
     fail(call.schema().name,
-         "spatial_shapes and level_start_index must give levels of at least 1 x 1 within the ", keys,
-         " keys of value, got level ", index, " of ", level.height, " x ", level.width, " from key ",
-         level.start);
+         "spatial_shapes and level_start_index must give levels of at least 1 x 1 within the ",
+         keys, " keys of value, got level ", index, " of ", level.height, " x ", level.width,
+         " from key ", level.start);
   }
 }
 

@@ -81,12 +81,12 @@ SlabAccess choose_access(const SamplingPlan& plan) {
   return reads >= packing_cost ? SlabAccess::kPacked : SlabAccess::kFetched;
 }
 
-
 void size_tile(SamplingPlan& plan, const Platform& platform) {
   const SamplingProblem& problem = plan.problem;
   const int64_t real = size_of(problem.real);
   const int64_t row_bytes = padded_width(plan.block_channels) * real;
-  const int64_t tap_bytes = 8 + (2 * real) + (plan.access == SlabAccess::kFetched ? 16 + row_bytes : 0);
+  const int64_t tap_bytes =
+      8 + (2 * real) + (plan.access == SlabAccess::kFetched ? 16 + row_bytes : 0);
   const int64_t sample_bytes = checked_sum(
       checked_product(problem.taps, tap_bytes),
       checked_sum(problem.location_bytes, row_bytes + (problem.parameter_grads * real)));
@@ -138,11 +138,13 @@ void split_and_reserve(SamplingPlan& plan, int64_t parts, const Platform& platfo
 // Each part of a slab sums the features' gradient apart, which costs time and memory.
 int64_t backward_parts(const SamplingPlan& plan) {
   const SamplingProblem& problem = plan.problem;
-  double parts = std::min(approximate_product(ceil_div(kWantedBackwardTasks, std::max<int64_t>(plan.slabs(), 1))),
-                          cycles_per_slab(plan) / kMinCyclesPerPart);
+  double parts = std::min(
+      approximate_product(ceil_div(kWantedBackwardTasks, std::max<int64_t>(plan.slabs(), 1))),
+      cycles_per_slab(plan) / kMinCyclesPerPart);
   if (problem.feature_grad) {
     const double reads = reads_per_pixel(problem);
-    const double samples_per_pixel = reads / approximate_product(std::max<int64_t>(problem.taps, 1));
+    const double samples_per_pixel =
+        reads / approximate_product(std::max<int64_t>(problem.taps, 1));
     const double affordable = std::min(reads / 32, samples_per_pixel / 2);
     parts = std::min(parts, std::max(affordable, plan.slabs() == 1 && reads >= 2 ? 2.0 : 1.0));
   }
@@ -172,7 +174,8 @@ void plan_sampling(SamplingPlan& plan, const SamplingProblem& problem, const Pla
 void plan_sampling_backward(SamplingPlan& plan, const SamplingProblem& problem,
                             const Platform& platform) {
   plan.problem = problem;
-  int64_t block = problem.features.channel_stride == 1 ? kMaxBlockChannels : cached_block_channels(problem);
+  int64_t block =
+      problem.features.channel_stride == 1 ? kMaxBlockChannels : cached_block_channels(problem);
   // More slabs are cheaper than more parts.
   while (block > kMinBlockChannels &&
          problem.images * ceil_div(problem.channels, block) < kTasksPerWorker) {
@@ -195,8 +198,8 @@ void plan_sampling_backward(SamplingPlan& plan, const SamplingProblem& problem,
                 parts == 1 ? plan.split.workers : plan.split.tasks);
   }
   if (plan.blocks > 1) {
-    plan.parameter_sums =
-        reserve(plan, checked_product(problem.samples, problem.parameter_grads, real), plan.slabs());
+    plan.parameter_sums = reserve(
+        plan, checked_product(problem.samples, problem.parameter_grads, real), plan.slabs());
   }
 }
 

@@ -1,6 +1,4 @@
-// The CPU plan of every operator of the form
-//
-//   output[image, sample, :] = sum over taps of weight * features[image, pixel, :]
+// The CPU plan of a SamplingProblem.
 //
 // Channels are cut into blocks. One block of one image is a slab: the unit that stays in cache
 // while its samples are taken, and that one task owns while gradients are added to it.
@@ -9,31 +7,9 @@
 #include <cstdint>
 
 #include "core/planning.h"
+#include "ops/sampling/problem.h"
 
 namespace bevops {
-
-// How the caller holds a matrix of pixels or samples by channels.
-struct ChannelLayout {
-  DType dtype = DType::kFloat32;
-  int64_t channel_stride = 1;
-};
-
-struct SamplingProblem {
-  int64_t images = 0;
-  int64_t pixels = 0;
-  int64_t channels = 0;
-  int64_t samples = 0;            // per image
-  int64_t taps = 0;               // per sample
-  DType real = DType::kFloat32;   // the type of weights and sums
-  int64_t location_bytes = 0;     // the scratch that a sample needs to find its taps
-  ChannelLayout features;
-  ChannelLayout sample_values;  // the output, or its gradient
-
-  // The backward pass alone. A sample's parameters are what its taps come from: a location, say.
-  bool feature_grad = false;
-  int64_t parameter_grads = 0;  // per sample; 0 if they are not wanted
-  ChannelLayout feature_grads;
-};
 
 // Where the kernels find a slab's rows.
 enum class SlabAccess : uint8_t {

@@ -1,0 +1,84 @@
+# Every target installs what it needs: Debian packages, and Python packages into .venv.
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+PIP := $(BIN)/pip install --quiet
+NEED := tools/need-packages
+JOBS := $(shell nproc)
+export CMAKE_BUILD_PARALLEL_LEVEL ?= $(JOBS)
+export PATH := $(BIN):$(PATH)
+
+SOURCES := pyproject.toml CMakeLists.txt $(shell find cmake include src python -type f -not -name '*.pyc')
+CXX_FILES := $(shell find include src python tests bench examples -type f -regex '.*\.\(h\|cc\|inc\|cu\|cuh\)')
+
+.PHONY: demo test test-cpp test-python test-cuda sanitized lint format bench bench-cpp
+.NOTPARALLEL:
+
+demo: .venv/.bevops
+	bevops info
+	bevops demo $(SWEEP)
+
+test: test-cpp test-python $(if $(shell command -v nvcc),test-cuda)
+
+test-cpp: sanitized
+	ctest --test-dir build/sanitized --output-on-failure -R cpu
+
+test-python: .venv/.bevops .venv/.group-test
+	pytest
+
+# Needs nvcc, but no GPU.
+test-cuda: sanitized .venv/.group-test
+	ctest --test-dir build/sanitized --output-on-failure -R cuda_on_host
+	$(PIP) . --no-build-isolation --no-deps --upgrade --target build/cuda-site -C build-dir=build/cuda \
+	  -C cmake.define.BEVOPS_CUDA=ON -C cmake.define.CMAKE_CUDA_ARCHITECTURES=90 \
+	  -C cmake.define.BEVOPS_FORBID_SPILLS=ON
+	PYTHONPATH=build/cuda-site python -m bevops info | grep '^CUDA  *built'
+	PYTHONPATH=build/cuda-site pytest tests/python/test_every_operator.py -k 'oracle or numpy'
+
+sanitized: .venv/.group-build
+	$(NEED) libgtest-dev libgmock-dev
+	cmake --preset sanitized
+	cmake --build build/sanitized
+
+lint: .venv/.group-build .venv/.group-test .venv/.group-lint
+	$(NEED) clang-format-19 clang-tidy-19 libgtest-dev libgmock-dev libbenchmark-dev
+	@clang-format-19 --dry-run --Werror $(CXX_FILES)
+	ruff format --check
+	ruff check
+	mypy
+	cmake --preset lint -DPython_EXECUTABLE=$(BIN)/python
+	run-clang-tidy-19 -p build/lint -quiet -j $(JOBS) '^$(CURDIR)/(src|python|tests|bench|examples)/'
+
+format: .venv/.group-lint
+	$(NEED) clang-format-19
+	@clang-format-19 -i $(CXX_FILES)
+	ruff check --fix-only --quiet
+	ruff format
+
+# make bench FILTER=radius DATA=folder DEVICE=cuda ARGS='--drawn 20'
+BENCH_ARGS = --filter '$(FILTER)' $(if $(DATA),--data $(DATA)) --device $(or $(DEVICE),cpu) $(ARGS)
+bench: .venv/.bevops .venv/.group-test .venv/.group-bench
+	python -m bench $(BENCH_ARGS)
+
+bench-cpp: .venv/.group-build
+	$(NEED) libbenchmark-dev
+	cmake --preset bench
+	cmake --build build/bench
+	build/bench/bench/cpp/bevops_bench --benchmark_filter='$(FILTER)'
+
+.venv/.created:
+	$(NEED) libhwy-dev python3-dev python3-venv
+	$(PYTHON) -m venv .venv
+	$(PIP) 'pip>=25.1'
+	touch $@
+
+.PRECIOUS: .venv/.group-%
+.venv/.group-%: .venv/.created pyproject.toml
+	$(PIP) --group $*
+	touch $@
+
+.venv/.bevops: .venv/.group-build $(SOURCES)
+	@echo 'Building bevops. The first build takes a minute or two.'
+	$(PIP) . --no-build-isolation -C build-dir=build/python
+	touch $@
+
+include tools/gpu-check.mk

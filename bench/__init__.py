@@ -1,0 +1,1 @@
+"""bevops beside its peers. Run `make bench`, or `python -m bench --help`."""

@@ -1,0 +1,82 @@
+"""What a benchmark is made of."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from bevops.demo.sweeps import read_sweep, simulate_sweep
+
+SWEEP_FILES = {
+    "KITTI": "kitti/000001.bin",
+    "nuScenes": "nuscenes/lidar_top.bin",
+    "Argoverse": "av2/7fab_sweep0.npy",
+}
+
+
+@dataclass(frozen=True)
+class Setting:
+    device: torch.device
+    data: Path | None
+
+    @property
+    def on_gpu(self) -> bool:
+        return self.device.type == "cuda"
+
+    @property
+    def batch(self) -> int:
+        """How many times the listed batch a GPU is given, as in training."""
+        return 4 if self.on_gpu else 1
+
+    def sweep_names(self) -> list[str]:
+        return list(SWEEP_FILES) if self.data else ["simulated"]
+
+    def sweep(self, name: str) -> torch.Tensor:
+        sweep = read_sweep(self.data / SWEEP_FILES[name]) if self.data else simulate_sweep()
+        return torch.from_numpy(np.ascontiguousarray(sweep[:, :3])).to(self.device)
+
+
+@dataclass(frozen=True)
+class Peer:
+    run: Callable[[], Any]
+    # Turns its result into the form of Contest.answer's. This is not timed.
+    answer: Callable[[Any], Any] = lambda result: result
+
+
+@dataclass(frozen=True)
+class Contest:
+    ours: partial[Any]
+    # Each is set up only when its turn comes; an ImportError means that it is not installed.
+    peers: dict[str, Callable[[], Peer]]
+    answer: Callable[[Any], Any] = lambda result: result
+    tolerance: float = 1e-3  # as a share of the largest value
+
+
+@dataclass(frozen=True)
+class Case:
+    operator: str
+    name: str
+    build: Callable[[], Contest]
+    target: float = 1.0  # over the fastest peer that has no target of its own
+    peer_targets: dict[str, float] = field(default_factory=dict)
+
+
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> int:
+    return round(float(np.exp(rng.uniform(np.log(low), np.log(high)))))
+
+
+def pick(rng: np.random.Generator, *choices: Any) -> Any:
+    return choices[rng.integers(len(choices))]
+
+
+def eager_and_compiled(
+    name: str, function: Callable[..., Any], *arguments: Any
+) -> dict[str, Callable[[], Peer]]:
+    def compiled() -> Peer:
+        torch.compiler.reset()
+        return Peer(partial(torch.compile(function, dynamic=False), *arguments))
+
+    return {name: lambda: Peer(partial(function, *arguments)), f"{name} compiled": compiled}

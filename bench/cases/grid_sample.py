@@ -1,0 +1,191 @@
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import bevops
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from bench.case import Case, Contest, Peer, Setting, eager_and_compiled, log_uniform, pick
+
+MODES = ("bilinear", "nearest", "bicubic")
+PADDINGS = ("zeros", "border", "reflection")
+
+
+def _grid(batch: int, size: tuple[int, ...], smooth: bool) -> Tensor:
+    if not smooth:
+        return 2.2 * torch.rand(batch, *size, 2) - 1.1
+    warps = torch.eye(2, 3) + 0.1 * torch.randn(batch, 2, 3)
+    return functional.affine_grid(warps, [batch, 1, *size], align_corners=False)
+
+
+def _onnx_model(image: Tensor, grid: Tensor, mode: str, padding: str) -> bytes:
+    from onnx import TensorProto, helper
+
+    def tensor(name: str, shape: Any) -> Any:
+        return helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
+
+    node = helper.make_node("GridSample", ["x", "grid"], ["y"], mode=mode, padding_mode=padding)
+    graph = helper.make_graph(
+        [node], "", [tensor("x", image.shape), tensor("grid", grid.shape)], [tensor("y", None)]
+    )
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 16)], ir_version=8)
+    return bytes(model.SerializeToString())
+
+
+def _onnx_runtime(image: Tensor, grid: Tensor, mode: str, padding: str) -> Peer:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = torch.get_num_threads()
+    # Or its idle threads would slow the next contender.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    session = onnxruntime.InferenceSession(_onnx_model(image, grid, mode, padding), options)
+    return Peer(partial(session.run, None, {"x": image.contiguous().numpy(), "grid": grid.numpy()}))
+
+
+def _openvino(image: Tensor, grid: Tensor, mode: str, padding: str) -> Peer:
+    import openvino
+    from openvino import opset13
+
+    arrays = [image.contiguous().numpy(), grid.numpy()]
+    inputs = [opset13.parameter(array.shape, np.float32) for array in arrays]
+    node = opset13.grid_sample(
+        *inputs, {"mode": mode, "padding_mode": padding, "align_corners": False}
+    )
+    settings = {
+        "INFERENCE_NUM_THREADS": torch.get_num_threads(),
+        "INFERENCE_PRECISION_HINT": "f32",
+        "ENABLE_CPU_PINNING": False,
+    }
+    model = openvino.Core().compile_model(openvino.Model([node], inputs), "CPU", settings)
+    request = model.create_infer_request()
+
+    def run() -> Any:
+        # A new output for each call, as every other contender makes.
+        output = np.empty((*image.shape[:2], *grid.shape[1:3]), np.float32)
+        request.set_output_tensor(openvino.Tensor(output, shared_memory=True))
+        request.infer(arrays, share_inputs=True, share_outputs=True)
+        return output
+
+    return Peer(run)
+
+
+def _pytorch(grad: Tensor | None, image: Tensor, grid: Tensor, mode: str, padding: str) -> Any:
+    # PyTorch needs one type for both, and a half grid cannot address a large image.
+    image = image.to(grid.dtype)
+    options = (MODES.index(mode), PADDINGS.index(padding), False)
+    if grad is None:
+        return torch.grid_sampler_2d(image, grid, *options)
+    return torch.ops.aten.grid_sampler_2d_backward(
+        grad.to(grid.dtype), image, grid, *options, [True, True]
+    )
+
+
+def contest(
+    setting: Setting,
+    shape: tuple[int, ...],
+    size: tuple[int, ...],
+    *,
+    backward: bool = False,
+    smooth: bool = True,
+    channels_last: bool = False,
+    mode: str = "bilinear",
+    padding: str = "zeros",
+    dtype: torch.dtype = torch.float32,
+) -> Contest:
+    formats = {"PyTorch": torch.contiguous_format, "PyTorch NHWC": torch.channels_last}
+    image = torch.randn(shape, dtype=dtype, device=setting.device)
+    grid = _grid(shape[0], size, smooth).to(
+        setting.device, torch.promote_types(dtype, torch.float32)
+    )
+    grad = torch.randn(*shape[:2], *size, dtype=dtype, device=setting.device) if backward else None
+
+    def arguments(layout: torch.memory_format) -> tuple[Any, ...]:
+        laid_out = [
+            None if t is None else t.contiguous(memory_format=layout) for t in (grad, image)
+        ]
+        return (*laid_out, grid, mode, padding)
+
+    def pytorch(layout: torch.memory_format) -> Peer:
+        return Peer(partial(_pytorch, *arguments(layout)))
+
+    peers: dict[str, Callable[[], Peer]] = {
+        name: partial(pytorch, layout) for name, layout in formats.items()
+    }
+    if setting.on_gpu:
+        peers |= eager_and_compiled("PyTorch", _pytorch, *arguments(torch.contiguous_format))
+    elif not backward and dtype == torch.float32:
+        peers["OpenVINO"] = partial(_openvino, image, grid, mode, padding)
+        # ONNX Runtime pads bicubic samples by another rule.
+        if mode != "bicubic" or padding == "zeros":
+            peers["ONNX Runtime"] = partial(_onnx_runtime, image, grid, mode, padding)
+
+    given = arguments(torch.channels_last if channels_last else torch.contiguous_format)
+    ours = (
+        partial(bevops.grid_sample_backward, *given)
+        if backward
+        else partial(bevops.grid_sample, *given[1:])
+    )
+    return Contest(ours, peers, tolerance=1e-2 if dtype.itemsize == 2 else 1e-3)
+
+
+def _operator(backward: bool) -> str:
+    return "grid_sample_backward" if backward else "grid_sample"
+
+
+def listed(setting: Setting) -> Iterator[Case]:
+    n = setting.batch
+    workloads: dict[str, partial[Contest]] = {
+        "BEVDet stereo": partial(contest, setting, (6 * n, 4, 64, 176), (5632, 176)),
+        "[48,32,58,100] at 2500 x 8 random": partial(
+            contest, setting, (48 * n, 32, 58, 100), (2500, 8), smooth=False
+        ),
+        "BEV warp": partial(contest, setting, (n, 256, 200, 200), (200, 200)),
+        "BEV warp, channels-last": partial(
+            contest, setting, (n, 256, 200, 200), (200, 200), channels_last=True
+        ),
+    }
+    if setting.on_gpu:
+        workloads |= {
+            f"{name}, float16": partial(build, dtype=torch.float16)
+            for name, build in workloads.items()
+        }
+    for backward, target in ((False, 2.5), (True, 3.0)):
+        for name, build in workloads.items():
+            yield Case(
+                _operator(backward),
+                name,
+                partial(build, backward=backward),
+                2 if setting.on_gpu else target,
+            )
+
+
+def drawn(rng: np.random.Generator, setting: Setting) -> Case:
+    batch, channels = pick(rng, 1, 1, 2, 6), pick(rng, 1, 3, 8, 20, 64, 130)
+    most = 3e7 / (batch * channels + 4)
+
+    def sides() -> tuple[int, int]:
+        side = log_uniform(rng, 4, most**0.5)
+        return log_uniform(rng, side / 2, side), side
+
+    shape, size = (batch, channels, *sides()), sides()
+    options: dict[str, Any] = {
+        "backward": pick(rng, False, True),
+        "smooth": pick(rng, False, True),
+        "channels_last": pick(rng, False, True),
+        "mode": pick(rng, "bilinear", *MODES),
+        "padding": pick(rng, *PADDINGS),
+        "dtype": pick(rng, *[torch.float32] * 3, torch.float64, torch.float16, torch.bfloat16),
+    }
+    words = [
+        key if value is True else str(value)
+        for key, value in options.items()
+        if value and key != "backward"
+    ]
+    name = f"{list(shape)} at {list(size)}, {', '.join(words)}"
+    return Case(
+        _operator(options["backward"]), name, partial(contest, setting, shape, size, **options)
+    )

@@ -1,0 +1,124 @@
+// The C++ API, allocation included. Each operator has the smallest call, which `python -m bench
+// --scaling` times through the bindings, and the first workload of `python -m bench`.
+#include <benchmark/benchmark.h>
+
+#include <numeric>
+#include <random>
+#include <span>
+
+#include "bevops/bevops.h"
+
+namespace {
+
+using namespace bevops;
+
+std::mt19937& engine() {
+  static std::mt19937 seeded(0);
+  return seeded;
+}
+
+// Values cycle through `highs`, each drawn between `low` and its high.
+Array uniform(const Dims& shape, float low, const std::vector<float>& highs) {
+  const Array array = default_allocator().allocate({DType::kFloat32, shape}, nullptr);
+  for (int64_t i = 0; i < array.spec.elements(); ++i) {
+    array.as<float>()[i] = std::uniform_real_distribution(low, highs[i % highs.size()])(engine());
+  }
+  return array;
+}
+
+// A smooth grid, as a warp gives.
+Array slanted_grid(const Dims& shape) {
+  const Array grid = uniform(shape, 0, {1});
+  const auto across = [](int64_t i, int64_t size) {
+    return (2 * static_cast<float>(i % size) / static_cast<float>(size)) - 1;
+  };
+  for (int64_t i = 0; i < grid.spec.elements() / 2; ++i) {
+    const float x = across(i, shape[2]);
+    const float y = across(i / shape[2], shape[1]);
+    grid.as<float>()[2 * i] = x + (y / 10);
+    grid.as<float>()[(2 * i) + 1] = y - (x / 10);
+  }
+  return grid;
+}
+
+// The workload's size, or 1 in the smallest call.
+int64_t sized(const benchmark::State& state, int64_t size) {
+  return state.range(0) == 0 ? 1 : size;
+}
+
+template <class Run>
+void measure(benchmark::State& state, Run run) {
+  while (state.KeepRunning()) benchmark::DoNotOptimize(run());
+}
+
+void box_overlap(benchmark::State& state) {
+  const Array a = uniform({sized(state, 1000), 5}, 1.5, {4.5, 4.5, 6, 2.5, 8});
+  measure(state, [&] { return boxes_overlap_bev(a, a, {.mode = OverlapMode::kIou}); });
+}
+
+void radius_search(benchmark::State& state) {
+  std::vector<int64_t> offsets(sized(state, 256) + 1);
+  for (int64_t& size : std::span(offsets).subspan(1))
+    size = std::uniform_int_distribution<int64_t>(1, sized(state, 512))(engine());
+  std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+  const Array points = uniform({offsets.back(), 2}, 0, {200});
+  const ArrayView ptr(offsets.data(), {std::ssize(offsets)});
+  measure(state,
+          [&] { return radius(points, points, {.r = 50, .max_num_neighbors = 300}, {ptr, ptr}); });
+}
+
+template <bool kBackward>
+void grid_sampling(benchmark::State& state) {
+  const Array input =
+      uniform({sized(state, 6), sized(state, 4), sized(state, 64), sized(state, 176)}, 0, {1});
+  const Array grid = slanted_grid({sized(state, 6), sized(state, 5632), sized(state, 176), 2});
+  if constexpr (kBackward) {
+    const Array grad = grid_sample(input, grid);
+    measure(state, [&] { return grid_sample_backward(grad, input, grid); });
+  } else {
+    measure(state, [&] { return grid_sample(input, grid); });
+  }
+}
+
+template <bool kBackward>
+void kernel_attention(benchmark::State& state) {
+  const std::array<int64_t, 3> level = {sized(state, 15), sized(state, 25), 0};
+  Dims taps{sized(state, 6), sized(state, 7137), sized(state, 4), 1, sized(state, 15)};
+  const Array value = uniform({taps[0], level[0] * level[1], taps[2], sized(state, 64)}, 0, {1});
+  const Array weights = uniform(taps, 0, {1});
+  taps.push_back(2);
+  const Array locations = uniform(taps, -2, {27, 17});
+  const AttentionInputs inputs{value, {level.data(), {1, 2}}, {&level[2], {1}}, locations, weights};
+  if constexpr (kBackward) {
+    const Array grad = geometric_kernel_attention(inputs);
+    measure(state, [&] { return geometric_kernel_attention_backward(grad, inputs); });
+  } else {
+    measure(state, [&] { return geometric_kernel_attention(inputs); });
+  }
+}
+
+void attention_layout(benchmark::State& state) {
+  const Array floats =
+      uniform({1, sized(state, 8200), sized(state, 24), sized(state, 128)}, -4, {4});
+  const auto [query, key, value] = la_preprocess(floats, floats, floats, {1, HalfType::kBFloat16});
+  const auto as_tokens = [&](const Array& array) {
+    return ArrayView(array.as<BFloat16>(), floats.spec.shape);
+  };
+  measure(state, [&, inputs = std::array{as_tokens(query), as_tokens(key), as_tokens(value)}] {
+    return la_preprocess(inputs[0], inputs[1], inputs[2]);
+  });
+}
+
+void both_sizes(benchmark::internal::Benchmark* cases) {
+  cases->ArgName("full_size")->DenseRange(0, 1)->UseRealTime()->Unit(benchmark::kMicrosecond);
+}
+
+BENCHMARK(box_overlap)->Apply(both_sizes);
+BENCHMARK(radius_search)->Apply(both_sizes);
+BENCHMARK(grid_sampling<false>)->Name("grid_sample")->Apply(both_sizes);
+BENCHMARK(grid_sampling<true>)->Name("grid_sample_backward")->Apply(both_sizes);
+BENCHMARK(kernel_attention<false>)->Name("kernel_attention")->Apply(both_sizes);
+BENCHMARK(kernel_attention<true>)->Name("kernel_attention_backward")->Apply(both_sizes);
+BENCHMARK(attention_layout)->Apply(both_sizes);
+
+}  // namespace

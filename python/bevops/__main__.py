@@ -1,0 +1,5 @@
+import sys
+
+from bevops.cli import main
+
+sys.exit(main())

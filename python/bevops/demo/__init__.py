@@ -1,0 +1,1 @@
+"""`bevops demo`: the five core operators at work on one LiDAR sweep."""

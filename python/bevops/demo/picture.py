@@ -1,0 +1,86 @@
+"""The demo's four panels."""
+
+import numpy as np
+
+from bevops.demo.canvas import BACKGROUND, Canvas, Pixels, encode_png
+from bevops.demo.reference import corners
+from bevops.demo.scene import EGO_ADVANCE, EGO_TURN, MAP_CELLS, NEIGHBOUR_RADIUS, REACH, Scene
+from bevops.demo.sweeps import Floats
+
+SIDE = 3 * MAP_CELLS
+WHITE, GREY, DIM = (240, 240, 240), (165, 172, 185), (62, 68, 82)
+GREEN, ORANGE = (90, 225, 130), (255, 160, 60)
+GROUP_COLOURS = np.array(
+    [
+        GREEN,
+        ORANGE,
+        (90, 170, 255),
+        (255, 105, 150),
+        (240, 225, 90),
+        (180, 140, 255),
+        (80, 225, 225),
+    ]
+)
+HEIGHT_COLOURS = np.array(
+    [(40, 70, 120), (50, 185, 165), (245, 220, 80), (255, 115, 70)]
+)  # 0 to 3 m
+
+
+def _finish(canvas: Canvas, title: str, caption: str) -> Pixels:
+    canvas.outline([1.3, -0.8 + 0.7j, -0.8 - 0.7j], WHITE, 2)
+    canvas.outline([complex(2 - REACH, 1.5 - REACH), complex(12 - REACH, 1.5 - REACH)], WHITE, 2)
+    canvas.text(complex(13 - REACH, 2.3 - REACH), "10 m", WHITE, 2)
+    canvas.text(complex(1 - REACH, REACH - 0.8), title, WHITE, 3)
+    canvas.text(complex(1 - REACH, REACH - 3.7), caption, GREY, 2)
+    return np.pad(canvas.pixels, ((1, 1), (1, 1), (0, 0)), constant_values=90)
+
+
+def _with_points(scene: Scene) -> Canvas:
+    canvas = Canvas(SIDE, REACH)
+    canvas.dots(scene.points[:, :2] @ [1, 1j], DIM)
+    return canvas
+
+
+def _neighbours(scene: Scene) -> Pixels:
+    canvas = _with_points(scene)
+    ranks = np.unique(scene.groups, return_inverse=True)[1]
+    canvas.dots(scene.obstacles @ [1, 1j], GROUP_COLOURS[ranks % len(GROUP_COLOURS)], 2)
+    return _finish(canvas, "radius", f"neighbours within {NEIGHBOUR_RADIUS} m share a colour")
+
+
+def _boxes(scene: Scene) -> Pixels:
+    canvas = _with_points(scene)
+    for box, overlaps in zip(scene.boxes, scene.iou, strict=True):
+        top = max(corner.imag for corner in corners(box))
+        canvas.text(complex(box[0] - 1.8, top + 2.6), f"{overlaps.max():.2f}".lstrip("0"), WHITE, 2)
+    for box, proposal in zip(scene.boxes, scene.proposals, strict=True):
+        canvas.outline(corners(proposal), ORANGE, 2)
+        canvas.outline(corners(box), GREEN, 2)
+    return _finish(canvas, "boxes_overlap_bev", "IoU of green objects and orange proposals")
+
+
+def _map(cells: Floats) -> Canvas:
+    seen, heights = cells[0, :, ::-1]
+    heights = heights / np.maximum(seen, 1e-3)
+    colours = np.stack([np.interp(heights, range(4), channel) for channel in HEIGHT_COLOURS.T], -1)
+    opacity = np.minimum(4 * seen, 1)[..., None]
+    canvas = Canvas(SIDE, REACH)
+    shown = opacity * colours + (1 - opacity) * BACKGROUND
+    canvas.pixels[:] = shown.repeat(SIDE // MAP_CELLS, 0).repeat(SIDE // MAP_CELLS, 1)
+    return canvas
+
+
+def draw(scene: Scene) -> bytes:
+    filled = _finish(
+        _map(scene.filled_map),
+        "geometric_kernel_attention",
+        "height map, from blue at 0 m to orange at 3 m",
+    )
+    warped = _finish(
+        _map(scene.warped_map),
+        "grid_sample",
+        f"the map after {EGO_ADVANCE:g} m and a {EGO_TURN} degree left turn",
+    )
+    return encode_png(
+        np.vstack([np.hstack([_neighbours(scene), _boxes(scene)]), np.hstack([filled, warped])])
+    )

@@ -1,0 +1,39 @@
+// Whole-array steps that several operators take, all on the job's stream.
+#pragma once
+
+#include <cstdint>
+
+#include "core/job.h"
+#include "core/matrix.h"
+
+namespace bevops::gpu {
+
+// Converts and transposes, with coalesced reads and writes. Columns of `to` from extent.columns up
+// to `padded_columns` become 0.
+void copy_images(const Job& job, const ConstImages& from, const Images& to, int64_t images,
+                 Extent extent, int64_t padded_columns = 0);
+
+// CUB's own scratch comes from the job's allocator, since only a device can say how large it is.
+void running_sum(const Job& job, int64_t* values, int64_t count);
+
+// Two arrays for keys and two for values; a sort goes back and forth between them.
+template <class Key>
+struct SortArrays {
+  Key* keys[2];
+  uint32_t* values[2];
+};
+
+template <class Key>
+struct SortedPairs {
+  const Key* keys;
+  const uint32_t* values;
+};
+
+// A stable sort of keys[0] and values[0], for keys no larger than `largest`.
+template <class Key>
+SortedPairs<Key> sort_pairs(const Job& job, SortArrays<Key> arrays, int64_t count, Key largest);
+
+// Waits for the stream.
+int64_t read_on_host(const Job& job, const int64_t* value);
+
+}  // namespace bevops::gpu

@@ -1,0 +1,145 @@
+#include <cstring>
+#include <vector>
+
+#include "core/device.h"
+#include "core/dispatch.h"
+#include "core/strided_copy.h"
+#include "cuda/elements.cuh"
+#include "cuda/launch.cuh"
+
+namespace bevops {
+namespace gpu {
+namespace {
+
+template <class T>
+struct CopyToRowMajor {
+  const T* from;
+  T* to;
+  int64_t count;
+  int rank;
+  int64_t shape[kMaxRank];
+  int64_t strides[kMaxRank];
+
+  __device__ void operator()(int64_t block) const {
+    const int64_t i = thread_in_grid(block);
+    if (i >= count) return;
+    int64_t rest = i;
+    int64_t offset = 0;
+    for (int axis = rank - 1; axis >= 0; --axis) {
+      offset += rest % shape[axis] * strides[axis];
+      rest /= shape[axis];
+    }
+    to[i] = from[offset];
+  }
+};
+
+// A kernel's arguments are copied at launch, so a captured graph keeps them. It would not keep the
+// host memory of a copy.
+struct WriteWords {
+  static constexpr int kWords = 3 * kBlockSize;
+  uint32_t words[kWords];
+  uint32_t* to;
+  int64_t count;
+
+  __device__ void operator()(int64_t block) const {
+    const int64_t i = thread_in_grid(block);
+    if (i < count) to[i] = words[i];
+  }
+};
+
+bool is_capturing(const Job& job) {
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  check(cudaStreamIsCapturing(stream_of(job), &status), "query the stream");
+  return status != cudaStreamCaptureStatusNone;
+}
+
+// Metadata is int32 or int64.
+void upload(const ArrayView& input, void* copy, const Job& job) {
+  std::vector<std::byte> dense(input.bytes());
+  with_any_type(input.dtype, [&]<class T>() {
+    copy_elements(input, {0, input.elements()}, reinterpret_cast<T*>(dense.data()));
+  });
+  const int64_t words = input.bytes() / 4;
+  if (words > WriteWords::kWords && !is_capturing(job)) {
+    // From pageable memory, this returns once the source has been read.
+    return check(
+        cudaMemcpyAsync(copy, dense.data(), dense.size(), cudaMemcpyHostToDevice, stream_of(job)),
+        "upload metadata");
+  }
+  for (int64_t first = 0; first < words; first += WriteWords::kWords) {
+    WriteWords kernel{{},
+                      static_cast<uint32_t*>(copy) + first,
+                      std::min<int64_t>(words - first, WriteWords::kWords)};
+    std::memcpy(kernel.words, &dense[4 * first], 4 * kernel.count);
+    launch(job, kernel, blocks_for(kernel.count));
+  }
+}
+
+int attribute(cudaDeviceAttr name, Device device) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, name, device.index), "query the device");
+  return value;
+}
+
+class CudaRuntime final : public DeviceRuntime {
+ public:
+  Platform platform(Device device) const override {
+    return {attribute(cudaDevAttrMultiProcessorCount, device),
+            attribute(cudaDevAttrMaxSharedMemoryPerBlock, device), kPackBytes};
+  }
+
+  Array allocate(const ArraySpec& spec, void* stream) const override {
+    if (spec.elements() == 0) return {spec};
+    auto* const on = static_cast<cudaStream_t>(stream);
+    void* data = nullptr;
+    check(cudaMallocAsync(&data, spec.bytes(), on), "allocate an array");
+    return {spec, data,
+            std::shared_ptr<void>(data, [on](void* memory) { cudaFreeAsync(memory, on); })};
+  }
+
+  void stage(const ArrayView& input, void* copy, const Job& job) const override {
+    if (input.elements() == 0) return;
+    if (input.device.is_cpu()) return upload(input, copy, job);
+    with_any_type(input.dtype, [&]<class T>() {
+      CopyToRowMajor<T> kernel{input.as<T>(), static_cast<T*>(copy), input.elements(),
+                               input.rank()};
+      std::ranges::copy(input.shape, kernel.shape);
+      std::ranges::copy(input.strides, kernel.strides);
+      launch(job, kernel, blocks_for(kernel.count));
+    });
+  }
+
+  void on_device(Device device, const std::function<void()>& work) const override {
+    int before = 0;
+    check(cudaGetDevice(&before), "find the current device");
+    if (before == device.index) return work();
+    check(cudaSetDevice(device.index), "switch device");
+    const std::unique_ptr<int, void (*)(int*)> restore(&before,
+                                                       [](int* index) { cudaSetDevice(*index); });
+    work();
+  }
+};
+
+}  // namespace
+}  // namespace gpu
+
+const DeviceRuntime& cuda_runtime() {
+  static const gpu::CudaRuntime runtime;
+  return runtime;
+}
+
+std::string cuda_state() {
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status != cudaSuccess)
+    return concat("built, but no device is usable: ", cudaGetErrorString(status));
+  std::string text = "built";
+  for (int index = 0; index < count; ++index) {
+    cudaDeviceProp device{};
+    gpu::check(cudaGetDeviceProperties(&device, index), "query the device");
+    text += concat("; cuda:", index, " is ", device.name, " (sm_", device.major, device.minor, ")");
+  }
+  return text;
+}
+
+}  // namespace bevops

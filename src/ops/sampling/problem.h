@@ -1,0 +1,42 @@
+// What every sampling operator computes, on either back end:
+//
+//   output[image, sample, :] = sum over taps of weight * features[image, pixel, :]
+#pragma once
+
+#include <cstdint>
+
+#include "core/matrix.h"
+
+namespace bevops {
+
+// How the caller holds a matrix of pixels or samples by channels.
+struct ChannelLayout {
+  DType dtype = DType::kFloat32;
+  int64_t channel_stride = 1;
+};
+
+struct SamplingProblem {
+  int64_t images = 0;
+  int64_t pixels = 0;
+  int64_t channels = 0;
+  int64_t samples = 0;           // per image
+  int64_t taps = 0;              // per sample
+  DType real = DType::kFloat32;  // the type of weights and sums
+  int64_t location_bytes = 0;    // the CPU scratch that a sample needs to find its taps
+  ChannelLayout features;
+  ChannelLayout sample_values;  // the output, or its gradient
+
+  // The backward pass alone. A sample's parameters are what its taps come from: a location, say.
+  bool feature_grad = false;
+  int64_t parameter_grads = 0;  // per sample; 0 if they are not wanted
+  ChannelLayout feature_grads;
+  bool deterministic = false;
+};
+
+struct SamplingGradients {
+  ConstImages output;
+  Images features;
+  Images parameters;
+};
+
+}  // namespace bevops

@@ -1,0 +1,11 @@
+find_package(GTest REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(bevops_tests ${sources})
+target_link_libraries(bevops_tests PRIVATE bevops bevops_internal GTest::gmock_main)
+if(TARGET cuda_on_host)
+  target_link_libraries(bevops_tests PRIVATE cuda_on_host)
+  target_compile_definitions(bevops_tests PRIVATE BEVOPS_CUDA_ON_HOST)
+  add_test(NAME cuda_on_host COMMAND bevops_tests --gtest_brief=1 --gtest_filter=*Cuda*)
+endif()
+add_test(NAME cpu COMMAND bevops_tests --gtest_brief=1 --gtest_filter=-*Cuda*)

@@ -1,0 +1,64 @@
+import subprocess
+import sys
+import textwrap
+
+import bevops
+import pytest
+import torch
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--device", default="cpu", help="where the operators run: cpu or cuda")
+
+
+def pytest_generate_tests(metafunc):
+    if "backend" in metafunc.fixturenames:
+        on_cpu = metafunc.config.getoption("--device") == "cpu"
+        metafunc.parametrize(
+            "backend", bevops.vector_targets() if on_cpu else ["cuda"], indirect=True
+        )
+
+
+@pytest.fixture
+def device(request):
+    torch.manual_seed(0)
+    return torch.device(request.config.getoption("--device"))
+
+
+@pytest.fixture
+def backend(request, device):
+    """The device, once for each vector target if it is the CPU."""
+    if device.type == "cpu":
+        bevops.set_vector_target(request.param)
+    yield device
+    bevops.set_vector_target(bevops.vector_targets()[0])
+
+
+@pytest.fixture
+def threads():
+    """Sets PyTorch's threads for one test."""
+    before = torch.get_num_threads()
+    yield torch.set_num_threads
+    torch.set_num_threads(before)
+
+
+@pytest.fixture
+def in_new_process():
+    def run(program):
+        command = [sys.executable, "-c", textwrap.dedent(program)]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    return run
