@@ -47,7 +47,7 @@ __device__ __forceinline__ T* shared_memory() {
 
 // Naming the least number of resident blocks stops the compiler from spilling to fit in more.
 template <class Kernel>
-__global__ void __launch_bounds__(kBlockSize, 2)
+__global__ void __launch_bounds__(kBlockSize, 1)
     entry(const __grid_constant__ Kernel kernel, int64_t first_block) {
   kernel(first_block + blockIdx.x);
 }
