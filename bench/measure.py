@@ -19,7 +19,9 @@ from bench.case import Case, Contest, Setting
 ALLOWED_SHARE_OF_DISAGREEMENT = 0.01
 # Lets the last contender's threads stop spinning.
 PAUSE_SECONDS = 0.02
-TURN_SECONDS = 0.05
+TURN_SECONDS = 0.1
+# A contender that needs longer than this for one call gets one turn.
+SLOW_SECONDS = 1.0
 
 
 @dataclass
@@ -75,6 +77,8 @@ def best_times(
     best = dict.fromkeys(contenders, float("inf"))
     for _ in range(turns):
         for name, run in contenders.items():
+            if SLOW_SECONDS < best[name] < float("inf"):
+                continue
             time.sleep(PAUSE_SECONDS)
             deadline = time.perf_counter() + TURN_SECONDS
             while time.perf_counter() < deadline:

@@ -50,7 +50,7 @@ def _workloads(setting: Setting) -> dict[str, Callable[[int], Contest]]:
         return torch.cat([sweep + 300 * index for index in range(count)])
 
     def warp(channels: int, side: int, backward: bool, n: int) -> Contest:
-        shape = (1, channels, side * n, side)
+        shape = (1, channels, *[round(side * n**0.5)] * 2)
         return grid_sample.contest(setting, shape, shape[2:], backward=backward)
 
     return {
@@ -71,6 +71,9 @@ def _workloads(setting: Setting) -> dict[str, Callable[[int], Contest]]:
             setting, attention.MAPTR._replace(batch=1, queries=20_000 * n), backward=True
         ),
         "la_preprocess, [1,4100,24,128]": lambda n: layout.contest(setting, (1, 4100 * n, 24, 128)),
+        "for comparison, a plain copy of 24 MB": lambda n: Contest(
+            partial(layout.copy_to_new_memory, torch.ones(6_000_000 * n)), {}
+        ),
     }
 
 

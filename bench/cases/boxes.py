@@ -51,33 +51,12 @@ def _mmcv(a: Tensor, b: Tensor, aligned: bool) -> Peer:
     return Peer(partial(box_iou_rotated, a, b, aligned=aligned))
 
 
-def _shapely_aligned(a: Tensor, b: Tensor) -> Peer:
-    import shapely
-
-    def polygons(boxes: Tensor) -> np.ndarray:
-        x, y, w, h, angle = boxes.double().cpu().numpy().T[:, :, None]
-        corners = (
-            x + 1j * y + np.exp(1j * angle) * (w * [1, 1, -1, -1] + 1j * h * [-1, 1, 1, -1]) / 2
-        )
-        return np.asarray(shapely.polygons(np.stack([corners.real, corners.imag], -1)))
-
-    p, q = polygons(a), polygons(b)
-    areas = shapely.area(p) + shapely.area(q)
-    return Peer(
-        lambda: shapely.area(shapely.intersection(p, q)), lambda area: area / (areas - area)
-    )
-
-
 def contest(a: Tensor, b: Tensor, aligned: bool = False) -> Contest:
     peers: dict[str, Callable[[], Peer]] = {"mmcv": partial(_mmcv, a, b, aligned)}
     if not aligned:
         peers["torchvision"] = partial(_torchvision, a, b)
-    if a.is_cpu:
-        peers |= (
-            {"Shapely": partial(_shapely_aligned, a, b)}
-            if aligned
-            else {"powerboxes": partial(_powerboxes, a, b)}
-        )
+    if a.is_cpu and not aligned:
+        peers["powerboxes"] = partial(_powerboxes, a, b)
     return Contest(partial(bevops.boxes_overlap_bev, a, b, mode="iou", aligned=aligned), peers)
 
 

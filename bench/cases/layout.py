@@ -24,19 +24,17 @@ def _pytorch(align_len: int, dtype: torch.dtype, *tensors: Tensor) -> list[Tenso
     return results
 
 
+def copy_to_new_memory(tensor: Tensor) -> Tensor:
+    """The limit: the same bytes, in order, into memory that has huge pages as NumPy's does."""
+    tensor = torch.as_tensor(tensor)
+    if tensor.is_cuda:
+        return tensor.clone()
+    memory = torch.from_numpy(np.empty(tensor.nbytes, np.uint8))
+    return memory.view(tensor.dtype).copy_(tensor.flatten())
+
+
 def _plain_copy(tensors: list[Tensor], answer: partial[tuple[Tensor, ...]]) -> Peer:
-    """The limit: the same bytes, copied in order into new memory that has huge pages."""
-
-    def copy(tensor: Tensor) -> Tensor:
-        if tensor.is_cuda:
-            return tensor.clone()
-        return (
-            torch.from_numpy(np.empty(tensor.nbytes, np.uint8))
-            .view(tensor.dtype)
-            .copy_(tensor.flatten())
-        )
-
-    return Peer(lambda: [copy(tensor) for tensor in tensors], lambda _: answer())
+    return Peer(lambda: list(map(copy_to_new_memory, tensors)), lambda _: answer())
 
 
 def contest(

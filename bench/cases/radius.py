@@ -14,7 +14,7 @@ from bench.case import Case, Contest, Peer, Setting, log_uniform, pick
 OPERATOR = "radius"
 CDIST_ROWS = 4096
 # Beyond this many edges a drawn case is capped, since peers would need minutes.
-MOST_EDGES = 5e7
+MOST_EDGES = 3e7
 
 
 def _counts(queries: int, edges: Tensor) -> Tensor:

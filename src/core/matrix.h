@@ -50,6 +50,10 @@ auto matrix_of(T* data, int64_t row_stride, int64_t column_stride = 1) {
 // The row of a tap that reads no pixel.
 inline constexpr int64_t kOutside = -1;
 
+// As wide as the real type, so that both fill a vector. Plans choose double where this needs it.
+template <class Real>
+using RowIndex = std::conditional_t<sizeof(Real) == 4, int32_t, int64_t>;
+
 struct Extent {
   int64_t rows = 0;
   int64_t columns = 0;

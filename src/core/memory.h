@@ -8,6 +8,11 @@ namespace bevops {
 
 inline constexpr int64_t kCacheLineBytes = 64;
 
+inline void prefetch(const void* data, int64_t bytes) {
+  for (int64_t i = 0; i < bytes; i += kCacheLineBytes)
+    __builtin_prefetch(static_cast<const char*>(data) + i);
+}
+
 [[noreturn]] void fail_to_allocate(const ArraySpec& spec);
 
 Array allocate_on_host(const ArraySpec& spec);

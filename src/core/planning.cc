@@ -5,8 +5,8 @@
 namespace bevops {
 namespace {
 
-// Waking a sleeping thread takes about this long.
-constexpr double kMinCyclesPerWorker = 60'000;
+// About what it costs the caller to wake a thread. If that one is late, the caller does its tasks.
+constexpr double kMinCyclesPerWorker = 25'000;
 
 }  // namespace
 

@@ -74,7 +74,11 @@ HWY_INLINE hn::Vec<D> load_as(D d, const T* from) {
   } else if constexpr (std::is_same_v<T, int64_t>) {
     return hn::ConvertTo(d, hn::LoadU(hn::RebindToSigned<D>(), from));
   } else if constexpr (std::is_same_v<T, int32_t>) {
-    return hn::PromoteTo(d, hn::LoadU(hn::Rebind<T, D>(), from));
+    if constexpr (std::is_same_v<Real, float>) {
+      return hn::ConvertTo(d, hn::LoadU(hn::Rebind<T, D>(), from));
+    } else {
+      return hn::PromoteTo(d, hn::LoadU(hn::Rebind<T, D>(), from));
+    }
   } else if constexpr (std::is_same_v<Real, double>) {
     return hn::PromoteTo(d, load_as(hn::Rebind<float, D>(), from));
   } else {

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 
 #include "core/dispatch.h"
+#include "core/memory.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/matrix.cc"
@@ -19,13 +21,15 @@ namespace {
 
 // Rows that are walked several times are taken this many at a time, so that they stay in L1.
 constexpr int64_t kRowsPerPass = 128;
+constexpr int64_t kFarApartBytes = 1024;
+constexpr int64_t kRowsAhead = 24;
 
 template <class From, class To>
 using Through = std::conditional_t<sizeof(From) == 8 || sizeof(To) == 8, double, float>;
 
 // Which pairs of types copy_matrix is compiled for.
 template <class From, class To>
-constexpr bool kConvertible = !std::is_integral_v<From> || std::is_same_v<To, double>;
+constexpr bool kConvertible = !std::is_integral_v<From> || sizeof(To) >= 4;
 
 template <class D, class From, class To>
 HWY_INLINE void convert(D d, const From* from, To* to) {
@@ -56,16 +60,24 @@ HWY_INLINE void convert_row(D d, const From* from, To* to, int64_t columns) {
   }
 }
 
-// `source_row(i)` gives the row of `from` that becomes row i of `to`.
-template <class From, class To, class SourceRow>
-void convert_matrix(ConstMatrix from, Matrix to, Extent extent, SourceRow source_row) {
+// Row source_row(i) of `from` becomes row target_row(i) of `to`.
+template <class From, class To, class SourceRow = std::identity, class TargetRow = std::identity>
+void convert_matrix(ConstMatrix from, Matrix to, Extent extent, SourceRow source_row = {},
+                    TargetRow target_row = {}) {
   using Real = Through<From, To>;
   const auto* source = reinterpret_cast<const From*>(from.data);
   auto* target = reinterpret_cast<To*>(to.data);
+  // The hardware does not prefetch rows that lie far apart.
+  const int64_t row_bytes = extent.columns * size_of(from.dtype);
+  const bool prefetches = std::abs(from.row_stride) * size_of(from.dtype) >= kFarApartBytes &&
+                          row_bytes <= kFarApartBytes;
   const auto by_rows = [&](auto d) HWY_ATTR {
     for (int64_t i = 0; i < extent.rows; ++i) {
       const int64_t row = source_row(i);
-      convert_row(d, source + (row * from.row_stride), target + (i * to.row_stride),
+      if (prefetches && i + kRowsAhead < extent.rows) {
+        prefetch(source + (source_row(i + kRowsAhead) * from.row_stride), row_bytes);
+      }
+      convert_row(d, source + (row * from.row_stride), target + (target_row(i) * to.row_stride),
                   extent.columns);
     }
   };
@@ -82,7 +94,7 @@ void convert_matrix(ConstMatrix from, Matrix to, Extent extent, SourceRow source
       To* target_column = target + (column * to.column_stride);
       for (int64_t i = first; i < last; ++i) {
         convert(hn::CappedTag<Real, 1>(), source_column + (source_row(i) * from.row_stride),
-                target_column + (i * to.row_stride));
+                target_column + (target_row(i) * to.row_stride));
       }
     }
   }
@@ -106,7 +118,7 @@ void copy_matrix(ConstMatrix from, Matrix to, Extent extent) {
   with_any_type(from.dtype, [&]<class From>() HWY_ATTR {
     with_float_type(to.dtype, [&]<class To>() HWY_ATTR {
       if constexpr (kConvertible<From, To>) {
-        convert_matrix<From, To>(from, to, extent, [](int64_t i) HWY_ATTR { return i; });
+        convert_matrix<From, To>(from, to, extent);
       }
     });
   });
@@ -122,19 +134,7 @@ void with_scratch_types(DType scratch, DType array, Work work) {
   });
 }
 
-// Between one vector and its 16-byte blocks, which lie `stride` apart.
-template <class D>
-HWY_INLINE hn::Vec<D> load_blocks(D d, const hn::TFromD<D>* from, int64_t stride) {
-  if constexpr (sizeof(hn::Vec<D>) == 16) {
-    return hn::LoadU(d, from);
-  } else {
-    const hn::Half<D> half;
-    constexpr int64_t kBlocks = sizeof(hn::Vec<D>) / 32;
-    return hn::Combine(d, load_blocks(half, from + (kBlocks * stride), stride),
-                       load_blocks(half, from, stride));
-  }
-}
-
+// The 16-byte blocks of a vector go `stride` apart.
 template <class D>
 HWY_INLINE void store_blocks(hn::Vec<D> v, D d, hn::TFromD<D>* to, int64_t stride) {
   if constexpr (sizeof(hn::Vec<D>) == 16) {
@@ -186,7 +186,9 @@ void deinterleave(const Real* rows, int64_t pitch, T* planes, int64_t plane_stri
   for_each_square(d, extent, [&](int64_t row, int64_t column) HWY_ATTR {
     hn::Vec<decltype(d)> v[kSide];
     for (int64_t i = 0; i < kSide; ++i) {
-      v[i] = load_blocks(d, rows + ((row + i) * pitch) + column, kSide * pitch);
+      v[i] = load_blocks(d, [&](int64_t block) HWY_ATTR {
+        return rows + ((row + i + (block * kSide)) * pitch) + column;
+      });
     }
     transpose_blocks(v);
     for (int64_t i = 0; i < kSide; ++i) {
@@ -243,6 +245,13 @@ void load_picked_rows(ConstMatrix from, const int64_t* picks, Matrix scratch, Ex
   });
 }
 
+void store_picked_rows(ConstMatrix scratch, const int64_t* picks, Matrix to, Extent extent) {
+  const auto picked = [picks](int64_t i) HWY_ATTR { return picks[i]; };
+  with_scratch_types(scratch.dtype, to.dtype, [&]<class Real, class T>() HWY_ATTR {
+    convert_matrix<Real, T>(scratch, to, extent, picked, picked);
+  });
+}
+
 }  // namespace
 }  // namespace bevops::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -254,6 +263,19 @@ HWY_EXPORT(copy_matrix);
 HWY_EXPORT(load_rows);
 HWY_EXPORT(store_rows);
 HWY_EXPORT(load_picked_rows);
+HWY_EXPORT(store_picked_rows);
+
+void prefetch_matrix(ConstMatrix matrix, Extent extent) {
+  if (matrix.column_stride != 1) {
+    matrix = matrix.transposed();
+    extent = {extent.columns, extent.rows};
+  }
+  if (matrix.column_stride != 1 || matrix.row_stride == 0) return;
+  if (matrix.row_stride == extent.columns) extent = {1, extent.rows * extent.columns};
+  for (int64_t row = 0; row < extent.rows; ++row) {
+    prefetch(matrix.from(row).data, extent.columns * size_of(matrix.dtype));
+  }
+}
 
 void clear_matrix(Matrix matrix, Extent extent) {
   if (extent.rows == 0 || extent.columns == 0) return;
@@ -277,6 +299,10 @@ void store_rows(ConstMatrix scratch, Matrix to, Extent extent) {
 
 void load_picked_rows(ConstMatrix from, const int64_t* picks, Matrix scratch, Extent extent) {
   HWY_DYNAMIC_DISPATCH(load_picked_rows)(from, picks, scratch, extent);
+}
+
+void store_picked_rows(ConstMatrix scratch, const int64_t* picks, Matrix to, Extent extent) {
+  HWY_DYNAMIC_DISPATCH(store_picked_rows)(scratch, picks, to, extent);
 }
 
 }  // namespace bevops

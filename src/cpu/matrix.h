@@ -11,7 +11,11 @@ namespace bevops {
 // Sets to +0 a matrix whose columns have unit stride.
 void clear_matrix(Matrix matrix, Extent extent);
 
-// Converts as it copies. `to` has a floating-point type, and is float64 if `from` holds integers.
+// Asks for a tile that will soon be read, so that it arrives during other work.
+void prefetch_matrix(ConstMatrix matrix, Extent extent);
+
+// Converts as it copies. `to` has a floating-point type, which is not half if `from` holds
+// integers.
 void copy_matrix(ConstMatrix from, Matrix to, Extent extent);
 
 // Copies into scratch rows, and fills each with zeros up to the next. Rows are 1 element apart or
@@ -23,5 +27,8 @@ void store_rows(ConstMatrix scratch, Matrix to, Extent extent);
 
 // Like load_rows, but scratch row i is row picks[i] of `from`.
 void load_picked_rows(ConstMatrix from, const int64_t* picks, Matrix scratch, Extent extent);
+
+// Copies rows picks[i] of `scratch` to the same rows of `to`.
+void store_picked_rows(ConstMatrix scratch, const int64_t* picks, Matrix to, Extent extent);
 
 }  // namespace bevops

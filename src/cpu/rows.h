@@ -11,7 +11,7 @@ namespace bevops {
 // Which rows each sample reads, and with what weights.
 template <class Real>
 struct Taps {
-  const int64_t* row = nullptr;
+  const RowIndex<Real>* row = nullptr;
   const Real* weight = nullptr;
   int64_t samples = 0;
   int64_t per_sample = 0;
@@ -37,12 +37,13 @@ inline int64_t padded_width(int64_t channels) {
 
 template <class Real>
 struct RowKernels {
-  // sums[s] = sum over t of weight(s,t) * source[row(s,t)]
-  void (*gather)(const Taps<Real>&, Rows<const Real> source, int64_t width, Rows<Real> sums);
+  // sums[s] = sum over t of weight(s,t) * source[row(s,t)]. This one also takes any width from 4
+  // up.
+  void (*gather)(Taps<Real>, Rows<const Real> source, int64_t width, Rows<Real> sums);
   // target[row(s,t)] += weight(s,t) * values[s], in the order of s and then t; kOutside is skipped
-  void (*scatter)(const Taps<Real>&, Rows<const Real> values, int64_t width, Rows<Real> target);
+  void (*scatter)(Taps<Real>, Rows<const Real> values, int64_t width, Rows<Real> target);
   // products(s,t) = values[s] . source[row(s,t)], laid out like the weights
-  void (*dot)(const Taps<Real>&, Rows<const Real> values, Rows<const Real> source, int64_t width,
+  void (*dot)(Taps<Real>, Rows<const Real> values, Rows<const Real> source, int64_t width,
               Real* products);
   // sum[i] += addend[i]
   void (*add)(const Real* addend, int64_t count, Real* sum);

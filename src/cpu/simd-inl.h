@@ -77,30 +77,24 @@ HWY_INLINE Lane<V> max_of_lanes(V v) {
   return hn::GetLane(hn::MaxOfLanes(hn::DFromV<V>(), v));
 }
 
-// Whole numbers, below 2^31 in float or 2^51 in double, as integers of the same width.
+// Whole numbers, below 2^22 in float or 2^51 in double, as integers of the same width. The sum
+// leaves the integer in the mantissa, which is quicker than a conversion that guards its range.
 template <class V>
 HWY_INLINE auto to_integers(V whole) {
   const hn::RebindToSigned<hn::DFromV<V>> di;
-  if constexpr (sizeof(Lane<V>) == 4) {
-    return hn::ConvertTo(di, whole);
-  } else {
-    // Before AVX-512 no instruction does this, but the sum leaves the integer in the mantissa.
-    const V bias = splat<V>(0x1.8p52);
-    return hn::BitCast(di, whole + bias) - hn::BitCast(di, bias);
-  }
+  const V bias = splat<V>(sizeof(Lane<V>) == 4 ? 0x1.8p23 : 0x1.8p52);
+  return hn::BitCast(di, whole + bias) - hn::BitCast(di, bias);
 }
 
-template <class V>
-HWY_INLINE void store_int64(V integers, int64_t* to) {
-  const hn::DFromV<V> d;
-  if constexpr (sizeof(Lane<V>) == 8) {
-    hn::StoreU(integers, d, to);
+// A vector whose i-th 16-byte block comes from address(i).
+template <int kFirst = 0, class D, class Address>
+HWY_INLINE hn::Vec<D> load_blocks(D d, Address address) {
+  if constexpr (sizeof(hn::Vec<D>) == 16) {
+    return hn::LoadU(d, address(kFirst));
   } else {
-    const hn::Half<decltype(d)> half;
-    const hn::Rebind<int64_t, decltype(half)> wide;
-    hn::StoreU(hn::PromoteTo(wide, hn::LowerHalf(half, integers)), wide, to);
-    hn::StoreU(hn::PromoteTo(wide, hn::UpperHalf(half, integers)), wide,
-               to + kLanes<decltype(half)>);
+    const hn::Half<D> half;
+    return hn::Combine(d, load_blocks<kFirst + (sizeof(hn::Vec<D>) / 32)>(half, address),
+                       load_blocks<kFirst>(half, address));
   }
 }
 

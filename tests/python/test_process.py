@@ -41,6 +41,16 @@ def test_tracing_may_be_the_first_use(in_new_process, trace):
     assert in_new_process(program) == "[[1, 2, 2, 3, 3], [1, 2, 3, 2, 3]]"
 
 
+def test_eager_calls_do_not_load_the_compiler(in_new_process):
+    program = """
+        import sys, torch, bevops
+        before = set(sys.modules)
+        bevops.radius(torch.ones(1, 2), torch.ones(1, 2), 1)
+        print({"sympy", "torch._dynamo"} & (set(sys.modules) - before))
+    """
+    assert in_new_process(program) == "set()"
+
+
 def test_threads_follow_pytorch(in_new_process):
     program = """
         import os, torch, bevops

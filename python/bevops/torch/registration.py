@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import torch
-from torch.fx.experimental.symbolic_shapes import expect_true, statically_known_true
 
 from bevops import _native
 from bevops._call import dtype_name
@@ -24,14 +23,21 @@ NARROWED_BY_AUTOCAST = {"geometric_kernel_attention": "value"}
 
 
 class _SymbolicSizes:
-    """What C++ shape inference asks of sizes that may be symbolic."""
+    """What C++ shape inference asks of sizes that may be symbolic.
+
+    Its imports are late because they bring in SymPy, which takes seconds.
+    """
 
     @staticmethod
     def must_equal(a: Any, b: Any) -> bool:
+        from torch.fx.experimental.symbolic_shapes import expect_true
+
         return bool(expect_true(a == b))
 
     @staticmethod
     def is_one(size: Any) -> bool:
+        from torch.fx.experimental.symbolic_shapes import statically_known_true
+
         return bool(statically_known_true(size == 1))
 
     @staticmethod

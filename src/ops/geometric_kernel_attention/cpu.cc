@@ -29,8 +29,7 @@ using kernel_attention::joined_heads_of;
 
 template <class Real>
 class KeySampler final : public Sampler<Real> {
-  // Doubles hold every key, and every location that clamping does not change, exactly.
-  using D = hn::ScalableTag<double>;
+  using D = hn::ScalableTag<Real>;
   using V = hn::Vec<D>;
 
  public:
@@ -45,9 +44,9 @@ class KeySampler final : public Sampler<Real> {
     bounds_.resize(4 * period());
     for (int64_t tap = 0; tap < period(); ++tap) {
       const Level level = levels[tap % taps / points];
-      double* field = &bounds_[tap];
+      Real* field = &bounds_[tap];
       for (const int64_t value : {level.start, level.width, level.width - 1, level.height - 1}) {
-        *field = static_cast<double>(value);
+        *field = static_cast<Real>(value);
         field += period();
       }
     }
@@ -56,9 +55,14 @@ class KeySampler final : public Sampler<Real> {
   // Only a NaN location is outside.
   Real outside_value() const override { return std::numeric_limits<Real>::quiet_NaN(); }
 
+  void expect(int64_t image, Range samples) const override {
+    prefetch_matrix(locations_[image].from(samples.begin), {samples.size(), 2 * taps_});
+    prefetch_matrix(weights_[image].from(samples.begin), {samples.size(), taps_});
+  }
+
   Taps<Real> find_taps(const SampleTile<Real>& tile) const override {
     const int64_t queries = tile.samples.size();
-    auto* const points = reinterpret_cast<double*>(tile.locations);
+    auto* const points = reinterpret_cast<Real*>(tile.locations);
     copy_matrix(locations_[tile.image].from(tile.samples.begin), matrix_of(points, 2 * taps_),
                 {queries, 2 * taps_});
     copy_matrix(weights_[tile.image].from(tile.samples.begin), matrix_of(tile.tap_weights, taps_),
@@ -74,21 +78,21 @@ class KeySampler final : public Sampler<Real> {
  private:
   int64_t period() const { return taps_ + kMaxLanes; }
 
-  void find_keys(const double* points, int64_t count, int64_t* keys) const {
+  void find_keys(const Real* points, int64_t count, RowIndex<Real>* keys) const {
     const D d;
     const int64_t taps = taps_;
     const int64_t stride = period();
     const int64_t step = kLanes<D> % taps;
-    const double* const bounds = bounds_.data();
+    const Real* const bounds = bounds_.data();
     int64_t tap = 0;
     for (int64_t i = 0; i < count; i += kLanes<D>) {
-      const double* at = bounds + tap;
+      const Real* at = bounds + tap;
       const LevelBounds<V> level{hn::LoadU(d, at), hn::LoadU(d, at + stride),
                                  hn::LoadU(d, at + (2 * stride)), hn::LoadU(d, at + (3 * stride))};
       V x;
       V y;
       hn::LoadInterleaved2(d, points + (2 * i), x, y);
-      store_int64(to_integers(find_key(level, x, y)), keys + i);
+      hn::StoreU(to_integers(find_key(level, x, y)), hn::RebindToSigned<D>(), keys + i);
       tap += tap + step < taps ? step : step - taps;
     }
   }
@@ -96,7 +100,7 @@ class KeySampler final : public Sampler<Real> {
   int64_t taps_;
   ConstImages locations_;
   ConstImages weights_;
-  std::vector<double> bounds_;
+  std::vector<Real> bounds_;
 };
 
 void forward(const SamplingPlan& plan, const Job& job) {

@@ -31,7 +31,6 @@ struct KeySampler {
 
   Levels levels;
   int64_t points, taps;
-  bool needs_double;  // which most GPUs are slow at
   ConstImages locations, weights;
 
   // Each lane of a team finds one tap's key, and shuffles pass it round.
@@ -39,18 +38,13 @@ struct KeySampler {
     const KeySampler& sampler;
     ConstMatrix locations, weights;
 
-    template <class V>
-    BEVOPS_LANEWISE int64_t key_in(int64_t tap) const {
-      const Level level = sampler.levels[tap / sampler.points];
-      const LevelBounds<V> bounds{splat<V>(level.start), splat<V>(level.width),
-                                  splat<V>(level.width - 1), splat<V>(level.height - 1)};
-      return static_cast<int64_t>(
-          find_key(bounds, load<V>(locations, 0, 2 * tap), load<V>(locations, 0, (2 * tap) + 1)));
-    }
-
-    BEVOPS_LANEWISE int64_t key(int64_t tap) const {
+    BEVOPS_LANEWISE RowIndex<Real> key(int64_t tap) const {
       if (tap >= sampler.taps) return kOutside;
-      return sampler.needs_double ? key_in<double>(tap) : key_in<float>(tap);
+      const Level level = sampler.levels[tap / sampler.points];
+      const LevelBounds<Real> bounds{splat<Real>(level.start), splat<Real>(level.width),
+                                     splat<Real>(level.width - 1), splat<Real>(level.height - 1)};
+      return static_cast<RowIndex<Real>>(find_key(bounds, load<Real>(locations, 0, 2 * tap),
+                                                  load<Real>(locations, 0, (2 * tap) + 1)));
     }
 
     BEVOPS_LANEWISE int taps_from(const Team& team, int64_t first) const {
@@ -61,7 +55,7 @@ struct KeySampler {
     BEVOPS_LANEWISE void for_each_tap(const Team& team, Visit visit) const {
       for (int64_t first = 0; first < sampler.taps; first += team.size) {
         const int count = taps_from(team, first);
-        const int64_t row = key(first + team.lane);
+        const RowIndex<Real> row = key(first + team.lane);
         const Real weight = team.lane < count ? load<Real>(weights, 0, first + team.lane) : 0;
         for (int lane = 0; lane < count; lane += kTapsAtOnce) {
           BEVOPS_UNROLL
@@ -79,7 +73,7 @@ struct KeySampler {
                                                const Matrix& to) const {
       for (int64_t first = 0; first < sampler.taps; first += team.size) {
         const int count = taps_from(team, first);
-        const int64_t row = key(first + team.lane);
+        const RowIndex<Real> row = key(first + team.lane);
         Real own = 0;
         for (int lane = 0; lane < count; lane += kTapsAtOnce) {
           int64_t rows[kTapsAtOnce];
@@ -110,13 +104,8 @@ auto sampler_maker(const SamplingPlan& plan, const Job& job, kernel_attention::I
   }
   const ArrayView& locations = job.input(inputs.locations);
   const ArrayView& weights = job.input(inputs.weights);
-  const bool needs_double = locations.dtype == DType::kFloat64 || plan.problem.pixels > 1 << 24;
   return [=, taps = plan.problem.taps]<class Real>() {
-    return KeySampler<Real>{levels,
-                            weights.shape[4],
-                            taps,
-                            needs_double,
-                            heads_of(locations, locations),
+    return KeySampler<Real>{levels, weights.shape[4], taps, heads_of(locations, locations),
                             heads_of(weights, weights)};
   };
 }

@@ -8,17 +8,21 @@ namespace {
 
 SamplingProblem describe(Plan& plan, const Call& call, Inputs inputs) {
   const ArraySpec& value = call.input(inputs.value);
-  with_merged_axes(plan, call, inputs.locations, 3, 5);
+  const ArraySpec locations = with_merged_axes(plan, call, inputs.locations, 3, 5);
   const ArraySpec weights = with_merged_axes(plan, call, inputs.weights, 3, 4);
   const int64_t taps = weights.shape[3] * weights.shape[4];
+  // Keys are found in the real type, which must count them exactly.
+  const DType widest = real_type_for(value.dtype, real_type_for(weights.dtype, locations.dtype));
+  const DType real = value.shape[1] >= 1 << 22 ? DType::kFloat64 : widest;
   return {
       .images = value.shape[0] * value.shape[2],
+      .adjacent_images = value.shape[2],
       .pixels = value.shape[1],
       .channels = value.shape[3],
       .samples = weights.shape[1],
       .taps = taps,
-      .real = real_type_for(value.dtype, weights.dtype),
-      .location_bytes = checked_product(taps, 2 * size_of(DType::kFloat64)),
+      .real = real,
+      .location_bytes = checked_product(taps, 2 * size_of(real)),
       .features = {value.dtype, value.strides[3]},
       .sample_values = {value.dtype, 1},
       .feature_grads = {value.dtype, 1},
@@ -36,6 +40,7 @@ SamplingProblem backward_problem(Plan& plan, const Call& call) {
   const ArraySpec& grad = call.input(kBackward.grad);
   SamplingProblem problem = describe(plan, call, kBackward);
   problem.sample_values = {grad.dtype, grad.strides[2]};
+  problem.backward = true;
   problem.feature_grad = options.value_grad;
   problem.parameter_grads = options.weights_grad ? problem.taps : 0;
   problem.deterministic = options.deterministic;

@@ -2,6 +2,7 @@
 #include "ops/sampling/cpu.h"
 
 #include "core/dispatch.h"
+#include "cpu/clear.h"
 #include "cpu/lanes.h"
 #include "ops/grid_sample/axis.h"
 #include "ops/grid_sample/grid_sample.h"
@@ -32,15 +33,22 @@ class GridSampler final : public Sampler<Real> {
   GridSampler(const ArrayView& input, const ArrayView& grid, const GridSampleOptions& options)
       : axes_(input, options), width_(input.shape[3]), grid_(points_of(grid, grid)) {}
 
+  void expect(int64_t image, Range samples) const override {
+    prefetch_matrix(grid_[image].from(samples.begin), {samples.size(), 2});
+  }
+
   Taps<Real> find_taps(const SampleTile<Real>& tile) const override {
     const int64_t count = tile.samples.size();
     const int64_t stride = tap_stride(tile);
-    copy_matrix(grid_[tile.image].from(tile.samples.begin), matrix_of(points(tile), 2), {count, 2});
-    std::fill(points(tile) + (2 * count), points(tile) + (2 * stride), Real{0});
+    if (!reads_in_place(tile)) {
+      copy_matrix(grid_[tile.image].from(tile.samples.begin), matrix_of(staged_points(tile), 2),
+                  {count, 2});
+      std::fill(staged_points(tile) + (2 * count), staged_points(tile) + (2 * stride), Real{0});
+    }
 
     const hn::RebindToSigned<D> di;
     const auto width = hn::Set(di, static_cast<hn::TFromD<decltype(di)>>(width_));
-    int64_t* const rows = tile.tap_rows;
+    RowIndex<Real>* const rows = tile.tap_rows;
     Real* const weights = tile.tap_weights;
     for_each_vector(tile, [=](int64_t s, const auto& axes, const auto& x, const auto& y) HWY_ATTR {
       V weight_x[kTaps];
@@ -53,7 +61,7 @@ class GridSampler final : public Sampler<Real> {
           const auto column = to_integers(x.pixel[i]);
           const auto outside = hn::BroadcastSignBit(line | column);  // all ones is kOutside
           const int64_t tap = (((j * kTaps) + i) * stride) + s;
-          store_int64(((line * width) + column) | outside, rows + tap);
+          hn::StoreU(((line * width) + column) | outside, di, rows + tap);
           hn::StoreU(weight_x[i] * weight_y[j], D(), weights + tap);
         }
       }
@@ -81,14 +89,23 @@ class GridSampler final : public Sampler<Real> {
   static int64_t tap_stride(const SampleTile<Real>& tile) {
     return round_up(tile.samples.size(), kMaxLanes);
   }
-  static Real* points(const SampleTile<Real>& tile) {
+  static Real* staged_points(const SampleTile<Real>& tile) {
     return reinterpret_cast<Real*>(tile.locations);
+  }
+
+  bool reads_in_place(const SampleTile<Real>& tile) const {
+    const ConstMatrix& grid = grid_.first;
+    return grid.dtype == dtype_of<Real>() && grid.row_stride == 2 && grid.column_stride == 1 &&
+           tile.samples.size() % kLanes<D> == 0;
   }
 
   template <class Visit>
   HWY_INLINE HWY_FLATTEN void for_each_vector(const SampleTile<Real>& tile, Visit visit) const {
     const auto axes = axes_;  // a copy, which the compiler knows that no store changes
-    const Real* const from = points(tile);
+    const Real* const from =
+        reads_in_place(tile)
+            ? reinterpret_cast<const Real*>(grid_[tile.image].from(tile.samples.begin).data)
+            : staged_points(tile);
     const int64_t count = tile.samples.size();
     for (int64_t s = 0; s < count; s += kLanes<D>) {
       V x;
@@ -123,6 +140,8 @@ void forward(const SamplingPlan& plan, const Job& job) {
 }
 
 void backward(const SamplingPlan& plan, const Job& job) {
+  if (plan.problem.parameter_grads == 0)
+    clear_in_parallel(job, job.outputs[1].data, job.outputs[1].spec.bytes());
   with_sampler(plan, job, grid_sampling::kBackward, [&](const auto& sampler, const auto& input) {
     run_sampling_backward(plan, job, sampler, input, grid_sampling::gradients_of(job));
   });

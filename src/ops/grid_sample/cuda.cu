@@ -25,8 +25,7 @@ struct GridSampler {
     AxisTaps<Real, kTaps> x, y;
 
     BEVOPS_LANEWISE int64_t row(int j, int i) const {
-      // The plan chooses double for images that 32 bits cannot count.
-      using Index = std::conditional_t<sizeof(Real) == 4, int32_t, int64_t>;
+      using Index = RowIndex<Real>;
       const auto line = static_cast<Index>(y.pixel[j]);
       const auto column = static_cast<Index>(x.pixel[i]);
       return (line | column) < 0 ? kOutside : (line * static_cast<Index>(sampler.width)) + column;
@@ -101,6 +100,8 @@ void forward(const SamplingPlan& plan, Job& job) {
 }
 
 void backward(const SamplingPlan& plan, Job& job) {
+  if (plan.problem.parameter_grads == 0)
+    clear(job, job.outputs[1].data, job.outputs[1].spec.bytes());
   with_sampler(job, grid_sampling::kBackward, [&](auto make_sampler, const ConstImages& input) {
     run_sampling_backward(plan, job, make_sampler, input, grid_sampling::gradients_of(job));
   });

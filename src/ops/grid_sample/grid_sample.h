@@ -37,6 +37,7 @@ auto points_of(const AnyArray& grid, const ArraySpec& spec) {
 
 // These add to the plan any copies that give the inputs the layout of images_of and points_of.
 SamplingProblem forward_problem(Plan& plan, const Call& call);
+// In nearest mode it leaves out the grid's gradient, which is 0.
 SamplingProblem backward_problem(Plan& plan, const Call& call);
 SamplingGradients gradients_of(const Job& job);
 

@@ -11,7 +11,7 @@ DType real_type(const ArraySpec& input, const ArraySpec& grid) {
   // Float lanes count a side's pixels exactly, and the int32 lanes beside them an image's.
   const int64_t height = input.shape[2];
   const int64_t width = input.shape[3];
-  const bool huge = std::max(height, width) > (1 << 23) || height * width > INT32_MAX;
+  const bool huge = std::max(height, width) >= 1 << 22 || height * width > INT32_MAX;
   return huge ? DType::kFloat64 : real_type_for(input.dtype, grid.dtype);
 }
 
@@ -46,9 +46,10 @@ SamplingProblem backward_problem(Plan& plan, const Call& call) {
   const auto& options = call.options<GridSampleOptions>();
   SamplingProblem problem = describe(plan, call, kBackward);
   problem.sample_values = layout_of(with_merged_axes(plan, call, kBackward.grad, 2, 3));
+  problem.backward = true;
   problem.feature_grad = options.input_grad;
   problem.feature_grads = layout_of(call.outputs()[0]);
-  problem.parameter_grads = options.grid_grad ? 2 : 0;
+  problem.parameter_grads = options.grid_grad && options.mode != Interpolation::kNearest ? 2 : 0;
   problem.deterministic = options.deterministic;
   return problem;
 }

@@ -44,14 +44,14 @@ BEVOPS_LANEWISE AxisTaps<V, kTaps> find_axis_taps(const grid_sampling::Axis<Lane
   // Bicubic sampling pads each tap; the other modes pad the position.
   if constexpr (kTaps < 4) position = apply_padding(axis, position, taps.rate);
   const V whole = kTaps == 1 ? Round(position) : Floor(position);
+  const V last = IfThenElse(is_nan, splat<V>(-1), splat<V>(axis.last));
   taps.fraction = IfThenElse(is_nan, coordinate, position - whole);
   BEVOPS_UNROLL
   for (int i = 0; i < kTaps; ++i) {
     V pixel = whole + splat<V>(kTaps == 4 ? i - 1 : i);
     V ignored = zero;
     if constexpr (kTaps == 4) pixel = apply_padding(axis, pixel, ignored);
-    const auto inside = AndNot(is_nan, And(pixel >= zero, pixel <= splat<V>(axis.last)));
-    taps.pixel[i] = IfThenElse(inside, pixel, splat<V>(-1));
+    taps.pixel[i] = IfThenElse(pixel <= last, Max(pixel, splat<V>(-1)), splat<V>(-1));
   }
   return taps;
 }

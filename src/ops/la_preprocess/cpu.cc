@@ -9,6 +9,9 @@ namespace bevops::attention_layout {
 namespace {
 
 constexpr int64_t kTileShareOfFastMemory = 4;
+// A tile takes only enough heads to read this much of each token. The fewer it takes, the sooner it
+// fills a new page, while the system's zeros are still in cache.
+constexpr int64_t kMinRunBytes = 256;
 constexpr double kCyclesPerByte = 0.1;
 
 struct Tiling {
@@ -39,7 +42,8 @@ void plan(LayoutPlan& plan, const Call& call, const Platform& platform) {
     };
     Tiling& tiling = plan.tilings.at(i);
     tiling.channels = take(output.shape[3]);
-    tiling.heads = take(std::min<int64_t>(output.shape[1], (getenv("H") ? atoi(getenv("H")) : 8)));
+    const int64_t heads = ceil_div(kMinRunBytes, tiling.channels * size_of(call.input(i).dtype));
+    tiling.heads = take(std::min(output.shape[1], heads));
     tiling.tokens = take(output.shape[2]);
     tiling.tiles = {output.shape[0], ceil_div(output.shape[1], tiling.heads),
                     ceil_div(output.shape[2], tiling.tokens),

@@ -20,8 +20,8 @@ void plan_on_cpu(SearchPlan& plan, const Call& call, const Platform& platform);
 
 // Halving a group costs two filters and a fixed overhead, and shortens each query's scan a little.
 inline bool worth_halving(int64_t queries, int64_t candidates) {
-  static const int64_t kQueriesPerFilter = getenv("Q") ? atoi(getenv("Q")) : 24;
-  static const int64_t kOverheadInPairs = getenv("O") ? atoi(getenv("O")) : 2500;
+  constexpr int64_t kQueriesPerFilter = 32;
+  constexpr int64_t kOverheadInPairs = 5000;
   return (queries - kQueriesPerFilter) * candidates > kOverheadInPairs;
 }
 

@@ -1,6 +1,9 @@
 #include "ops/sampling/cpu.h"
 
 #include <algorithm>
+#include <span>
+
+#include "cpu/clear.h"
 
 namespace bevops {
 namespace {
@@ -36,10 +39,27 @@ template <class Work>
 void for_each_run(const SamplingPlan& plan, const Job& job, int64_t items, int64_t rows,
                   Work work) {
   const int64_t runs = ceil_div(rows, kRowsPerRun);
-  const Split split{items * runs, std::clamp<int64_t>(items * runs, 1, plan.split.workers)};
+  const Split split{items * runs, std::clamp<int64_t>(items * runs, 1, plan.pass_workers)};
   job.for_each_task(split, [&](int64_t /*worker*/, int64_t task) {
     work(task / runs, piece(task % runs, kRowsPerRun, rows));
   });
+}
+
+// Lists the rows of the taps that are not outside, and returns how many. `places`, which is laid
+// out like the taps, gets each one's place in the list.
+template <class Real>
+int64_t pick_rows(const Taps<Real>& taps, int64_t* picks, RowIndex<Real>* places = nullptr) {
+  int64_t picked = 0;
+  for (int64_t s = 0; s < taps.samples; ++s) {
+    for (int64_t t = 0; t < taps.per_sample; ++t) {
+      const int64_t tap = (s * taps.sample_stride) + (t * taps.tap_stride);
+      const bool inside = taps.row[tap] != kOutside;
+      picks[picked] = taps.row[tap];
+      if (places != nullptr) places[tap] = static_cast<RowIndex<Real>>(inside ? picked : kOutside);
+      picked += inside ? 1 : 0;
+    }
+  }
+  return picked;
 }
 
 // What the forward and backward passes share: walking tiles, and finding the features' rows.
@@ -55,25 +75,34 @@ class TileWalk {
     for (int64_t index = 0; index < plan.slabs(); ++index) fill_outside(Slab(plan, index), index);
   }
 
+  // Once for each task, before source().
+  void prepare_source(int64_t worker, const Slab& slab) const {
+    if (plan_.access != SlabAccess::kShared) fill_outside(slab, worker);
+    if (plan_.access == SlabAccess::kPacked) pack(slab, {0, plan_.problem.pixels}, worker);
+  }
+
   // Calls visit(tile, taps) for each tile of a task.
   template <class Visit>
   void for_each_tile(int64_t worker, const Slab& slab, int64_t part, Visit visit) const {
-    if (plan_.access != SlabAccess::kShared) fill_outside(slab, worker);
-    if (plan_.access == SlabAccess::kPacked) pack(slab, {0, plan_.problem.pixels}, worker);
-
     SampleTile<Real> tile{
         .image = slab.image,
         .locations = job_.at<std::byte>(plan_.locations, worker),
-        .tap_rows = job_.at<int64_t>(plan_.tap_rows, worker),
+        .tap_rows = job_.at<RowIndex<Real>>(plan_.tap_rows, worker),
         .tap_weights = job_.at<Real>(plan_.tap_weights, worker),
         .tap_products = job_.at<Real>(plan_.tap_products, worker),
         .parameter_grads = job_.at<Real>(plan_.parameter_grads, worker),
     };
-    const Range samples = plan_.parts.range(part);
+    const Range samples = plan_.samples_of(part);
     for (int64_t first = samples.begin; first < samples.end; first += plan_.tile_samples) {
       tile.samples = {first, std::min(first + plan_.tile_samples, samples.end)};
-      visit(tile, sampler_.find_taps(tile));
+      const Taps<Real> taps = sampler_.find_taps(tile);
+      sampler_.expect(slab.image, following(tile.samples));
+      visit(tile, taps);
     }
+  }
+
+  Range following(Range tile) const {
+    return {tile.end, std::min(tile.end + plan_.tile_samples, plan_.problem.samples)};
   }
 
   // The rows that `taps` refers to. If they are fetched, `taps` is renumbered to match.
@@ -104,18 +133,9 @@ class TileWalk {
   }
 
   void fetch(int64_t worker, const Slab& slab, Taps<Real>& taps) const {
-    auto* picks = job_.at<int64_t>(plan_.picks, worker);
-    auto* local_rows = job_.at<int64_t>(plan_.local_rows, worker);
-    int64_t picked = 0;
-    for (int64_t s = 0; s < taps.samples; ++s) {
-      for (int64_t t = 0; t < taps.per_sample; ++t) {
-        const int64_t tap = (s * taps.sample_stride) + (t * taps.tap_stride);
-        const bool inside = taps.row[tap] != kOutside;
-        picks[picked] = taps.row[tap];
-        local_rows[tap] = inside ? picked : kOutside;
-        picked += inside ? 1 : 0;
-      }
-    }
+    auto* const picks = job_.at<int64_t>(plan_.picks, worker);
+    auto* const local_rows = job_.at<RowIndex<Real>>(plan_.local_rows, worker);
+    const int64_t picked = pick_rows(taps, picks, local_rows);
     load_picked_rows(slab.within(features_), picks, copied_rows(slab, worker),
                      {picked, slab.channels.size()});
     taps.row = local_rows;
@@ -140,22 +160,29 @@ class BackwardPass {
         walk_(plan, job, sampler, features) {}
 
   void run() const {
+    if (problem_.feature_grad && plan_.sums != FeatureSums::kWholeSlab) {
+      const Matrix& output = gradients_.features.first;  // dense, in whatever order
+      clear_in_parallel(
+          job_, output.data,
+          problem_.images * problem_.pixels * problem_.channels * size_of(output.dtype));
+    }
     job_.for_each_task(plan_.split,
                        [this](int64_t worker, int64_t task) { run_task(worker, task); });
-    if (problem_.feature_grad && parts() > 1) add_up_parts();
+    if (problem_.feature_grad && plan_.parts > 1) add_up_parts();
     if (problem_.parameter_grads > 0 && plan_.blocks > 1) add_up_blocks();
   }
 
  private:
-  int64_t parts() const { return plan_.parts.workers; }
-
   void run_task(int64_t worker, int64_t task) const {
-    const Slab slab(plan_, task / parts());
-    const Matrix sums =
-        problem_.feature_grad ? cleared_sums(slab, parts() > 1 ? task : worker) : Matrix{};
-    walk_.for_each_tile(worker, slab, task % parts(), [&](const auto& tile, Taps<Real> taps) {
+    const Slab slab(plan_, task / plan_.parts);
+    const Matrix sums = problem_.feature_grad ? cleared_sums(worker, task, slab) : Matrix{};
+    walk_.prepare_source(worker, slab);
+    walk_.for_each_tile(worker, slab, task % plan_.parts, [&](const auto& tile, Taps<Real> taps) {
       const Rows<const Real> grad = output_grad(worker, slab, tile.samples);
       if (problem_.feature_grad) kernels_.scatter(taps, grad, slab.width, rows_of<Real>(sums));
+      const Range next = walk_.following(tile.samples);
+      prefetch_matrix(slab.within(gradients_.output, next.begin),
+                      {next.size(), slab.channels.size()});
       if (problem_.parameter_grads == 0) return;
       const Rows<const Real> source = walk_.source(worker, slab, taps);
       kernels_.dot(taps, grad, source, slab.width, tile.tap_products);
@@ -164,9 +191,7 @@ class BackwardPass {
       copy_matrix(matrix_of(sampler_.parameter_grads(tile), problem_.parameter_grads),
                   to.from(tile.samples.begin), {tile.samples.size(), problem_.parameter_grads});
     });
-    if (problem_.feature_grad && parts() == 1 && !plan_.feature_grads_in_place) {
-      store_rows(sums, slab.within(gradients_.features), {problem_.pixels, slab.channels.size()});
-    }
+    if (problem_.feature_grad && plan_.parts == 1) store_sums(worker, slab, sums);
   }
 
   Matrix feature_sums(const Slab& slab, int64_t copy) const {
@@ -177,11 +202,37 @@ class BackwardPass {
     return matrix_of(job_.at<Real>(plan_.parameter_sums, slab), problem_.parameter_grads);
   }
 
-  Matrix cleared_sums(const Slab& slab, int64_t copy) const {
-    const Matrix sums =
-        plan_.feature_grads_in_place ? slab.within(gradients_.features) : feature_sums(slab, copy);
-    clear_matrix(sums, {problem_.pixels, slab.width});
+  // Calls visit(rows) with each tile's list of the rows that it adds to.
+  template <class Visit>
+  void for_touched_rows(int64_t worker, const Slab& slab, Visit visit) const {
+    auto* const picks = job_.at<int64_t>(plan_.picks, worker);
+    walk_.for_each_tile(worker, slab, 0, [&](const auto& /*tile*/, Taps<Real> taps) {
+      visit(std::span<const int64_t>(picks, pick_rows(taps, picks)));
+    });
+  }
+
+  Matrix cleared_sums(int64_t worker, int64_t task, const Slab& slab) const {
+    if (plan_.sums == FeatureSums::kInPlace) return slab.within(gradients_.features);
+    const Matrix sums = feature_sums(slab, plan_.parts > 1 ? task : worker);
+    if (plan_.sums == FeatureSums::kWholeSlab) {
+      clear_matrix(sums, {problem_.pixels, slab.width});
+      return sums;
+    }
+    for_touched_rows(worker, slab, [&](std::span<const int64_t> rows) {
+      for (const int64_t row : rows)
+        std::fill_n(rows_of<Real>(sums.from(row)).first, slab.width, Real{0});
+    });
     return sums;
+  }
+
+  void store_sums(int64_t worker, const Slab& slab, Matrix sums) const {
+    const Matrix to = slab.within(gradients_.features);
+    if (plan_.sums == FeatureSums::kWholeSlab)
+      store_rows(sums, to, {problem_.pixels, slab.channels.size()});
+    if (plan_.sums != FeatureSums::kTouchedRows) return;
+    for_touched_rows(worker, slab, [&](std::span<const int64_t> rows) {
+      store_picked_rows(sums, rows.data(), to, {std::ssize(rows), slab.channels.size()});
+    });
   }
 
   Rows<const Real> output_grad(int64_t worker, const Slab& slab, Range samples) const {
@@ -200,9 +251,9 @@ class BackwardPass {
   void add_up_parts() const {
     for_each_run(plan_, job_, plan_.slabs(), problem_.pixels, [&](int64_t index, Range pixels) {
       const Slab slab(plan_, index);
-      const Matrix sum = feature_sums(slab, index * parts());
-      for (int64_t part = 1; part < parts(); ++part) {
-        add(feature_sums(slab, (index * parts()) + part), sum, pixels);
+      const Matrix sum = feature_sums(slab, index * plan_.parts);
+      for (int64_t part = 1; part < plan_.parts; ++part) {
+        add(feature_sums(slab, (index * plan_.parts) + part), sum, pixels);
       }
       store_rows(sum.from(pixels.begin), slab.within(gradients_.features, pixels.begin),
                  {pixels.size(), slab.channels.size()});
@@ -236,14 +287,16 @@ void run_sampling(const SamplingPlan& plan, const Job& job, const Sampler<Real>&
                   const ConstImages& features, const Images& output) {
   const RowKernels<Real> kernels = row_kernels<Real>();
   const TileWalk<Real> walk(plan, job, sampler, features);
-  const int64_t parts = plan.parts.workers;
+  const int64_t parts = plan.parts;
   job.for_each_task(plan.split, [&](int64_t worker, int64_t task) {
-    const Slab slab(plan, task / parts);
-    walk.for_each_tile(worker, slab, task % parts, [&](const auto& tile, Taps<Real> taps) {
+    const int64_t round = task / plan.slabs_in_turn;
+    const Slab slab(plan, (round / parts * plan.slabs_in_turn) + (task % plan.slabs_in_turn));
+    walk.prepare_source(worker, slab);
+    walk.for_each_tile(worker, slab, round % parts, [&](const auto& tile, Taps<Real> taps) {
       const Rows<const Real> source = walk.source(worker, slab, taps);
       const Matrix to = slab.within(output, tile.samples.begin);
       if (plan.sample_values_in_place) {
-        return kernels.gather(taps, source, slab.width, rows_of<Real>(to));
+        return kernels.gather(taps, source, slab.channels.size(), rows_of<Real>(to));
       }
       const Matrix sums = matrix_of(job.at<Real>(plan.sample_values, worker), slab.width);
       kernels.gather(taps, source, slab.width, rows_of<Real>(sums));
@@ -255,6 +308,7 @@ void run_sampling(const SamplingPlan& plan, const Job& job, const Sampler<Real>&
 template <class Real>
 void run_sampling_backward(const SamplingPlan& plan, const Job& job, const Sampler<Real>& sampler,
                            const ConstImages& features, const SamplingGradients& gradients) {
+  if (!plan.problem.feature_grad && plan.problem.parameter_grads == 0) return;
   BackwardPass<Real>(plan, job, sampler, features, gradients).run();
 }
 

@@ -17,7 +17,7 @@ struct SampleTile {
   int64_t image = 0;
   Range samples;
   std::byte* locations = nullptr;  // SamplingProblem::location_bytes for each sample
-  int64_t* tap_rows = nullptr;
+  RowIndex<Real>* tap_rows = nullptr;
   Real* tap_weights = nullptr;
   Real* tap_products = nullptr;  // each tap's row times the output's gradient
   Real* parameter_grads = nullptr;
@@ -30,6 +30,8 @@ class Sampler {
 
   // What every channel of row kOutside holds.
   virtual Real outside_value() const { return 0; }
+  // Prefetches what find_taps will read for these samples.
+  virtual void expect(int64_t image, Range samples) const = 0;
   // Fills the tile's tap_rows and tap_weights.
   virtual Taps<Real> find_taps(const SampleTile<Real>& tile) const = 0;
   // From tap_products, after find_taps. The result is dense, and linear in the products.

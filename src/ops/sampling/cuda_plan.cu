@@ -43,7 +43,7 @@ void plan_sampling(SamplingPlan& plan, const SamplingProblem& problem, const Pla
   plan.in_packs = real_type_for(problem.features.dtype) == problem.real && problem.channels > 2 &&
                   (ready || read_often);
   plan.padded_channels = plan.in_packs ? round_up(problem.channels, pack) : problem.channels;
-  plan.repacks = plan.in_packs && !ready && (!problem.feature_grad || problem.parameter_grads > 0);
+  plan.repacks = plan.in_packs && !ready && (!problem.backward || problem.parameter_grads > 0);
   if (plan.repacks) {
     plan.packed_features = reserve(
         plan, checked_product(problem.images, problem.pixels, plan.padded_channels, element));

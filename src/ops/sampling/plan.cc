@@ -20,11 +20,11 @@ constexpr double kCachedSlabBytes = 512 << 10;
 constexpr double kReadsWorthPacking = 16;
 // Transposing a pixel costs about this share of fetching it a channel at a time.
 constexpr double kPlanarPackingCost = 0.25;
-constexpr int64_t kMaxTileSamples = 256;
-constexpr int64_t kTileShareOfFastMemory = 8;
+constexpr int64_t kMaxTileSamples = 512;
+constexpr int64_t kTileShareOfFastMemory = 16;
 // Fewer tasks than this per worker balance badly, unless they divide evenly.
 constexpr int64_t kTasksPerWorker = 4;
-constexpr int64_t kWantedBackwardTasks = 64;
+constexpr int64_t kWantedBackwardTasks = 32;
 constexpr double kMinCyclesPerPart = 100'000;
 
 constexpr std::array<std::string_view, 4> kAccessNames = {"in_place", "packed", "packed_shared",
@@ -51,9 +51,9 @@ double cycles(const SamplingPlan& plan) {
   return cycles_per_slab(plan) * approximate_product(plan.slabs());
 }
 
-int64_t cached_block_channels(const SamplingProblem& problem) {
-  int64_t channels = kMaxBlockChannels;
-  while (channels > kMinBlockChannels && slab_bytes(problem, channels) > kCachedSlabBytes) {
+int64_t cached_block_channels(const SamplingProblem& problem, int64_t channels) {
+  while (channels > kMinBlockChannels &&
+         slab_bytes(problem, std::min(channels, problem.channels)) > kCachedSlabBytes) {
     channels /= 2;
   }
   return channels;
@@ -66,8 +66,14 @@ void set_blocks(SamplingPlan& plan, int64_t block_channels) {
 
 bool usable_in_place(const SamplingPlan& plan, ChannelLayout layout) {
   const int64_t last_block = plan.block(plan.blocks - 1).size();
-  return layout.dtype == plan.problem.real && padded_width(last_block) == last_block &&
+  const bool whole_vectors =
+      padded_width(last_block) == last_block || (!plan.problem.backward && last_block >= 4);
+  return layout.dtype == plan.problem.real && whole_vectors &&
          (layout.channel_stride == 1 || plan.problem.channels == 1);
+}
+
+double packing_cost(ChannelLayout layout) {
+  return layout.channel_stride == 1 ? 1 : kPlanarPackingCost;
 }
 
 SlabAccess choose_access(const SamplingPlan& plan) {
@@ -77,8 +83,17 @@ SlabAccess choose_access(const SamplingPlan& plan) {
     const bool cached = slab_bytes(problem, plan.block_channels) <= 2 * kCachedSlabBytes;
     return cached && reads >= kReadsWorthPacking ? SlabAccess::kPacked : SlabAccess::kInPlace;
   }
-  const double packing_cost = problem.features.channel_stride == 1 ? 1 : kPlanarPackingCost;
-  return reads >= packing_cost ? SlabAccess::kPacked : SlabAccess::kFetched;
+  return reads >= packing_cost(problem.features) ? SlabAccess::kPacked : SlabAccess::kFetched;
+}
+
+FeatureSums choose_sums(const SamplingPlan& plan) {
+  const SamplingProblem& problem = plan.problem;
+  const double reads = reads_per_pixel(problem);
+  if (plan.parts > 1 || reads >= kReadsWorthPacking) return FeatureSums::kWholeSlab;
+  if (usable_in_place(plan, problem.feature_grads)) return FeatureSums::kInPlace;
+  // Touched rows are walked twice more: to clear them, and to store them.
+  return 2 * reads < packing_cost(problem.feature_grads) ? FeatureSums::kTouchedRows
+                                                         : FeatureSums::kWholeSlab;
 }
 
 void size_tile(SamplingPlan& plan, const Platform& platform) {
@@ -86,7 +101,7 @@ void size_tile(SamplingPlan& plan, const Platform& platform) {
   const int64_t real = size_of(problem.real);
   const int64_t row_bytes = padded_width(plan.block_channels) * real;
   const int64_t tap_bytes =
-      8 + (2 * real) + (plan.access == SlabAccess::kFetched ? 16 + row_bytes : 0);
+      (3 * real) + (plan.access == SlabAccess::kFetched ? 8 + real + row_bytes : 0);
   const int64_t sample_bytes = checked_sum(
       checked_product(problem.taps, tap_bytes),
       checked_sum(problem.location_bytes, row_bytes + (problem.parameter_grads * real)));
@@ -99,11 +114,13 @@ void size_tile(SamplingPlan& plan, const Platform& platform) {
   plan.tile_bytes = plan.tile_samples * sample_bytes;
 }
 
-void split_and_reserve(SamplingPlan& plan, int64_t parts, const Platform& platform) {
+void split_and_reserve(SamplingPlan& plan, int64_t part_samples, const Platform& platform) {
   const SamplingProblem& problem = plan.problem;
-  plan.split = split_tasks(checked_product(plan.slabs(), parts), cycles(plan), platform);
-  plan.parts = {problem.samples, parts};
-  if (plan.access == SlabAccess::kPacked && parts > 1) plan.access = SlabAccess::kShared;
+  plan.part_samples = std::max<int64_t>(part_samples, 1);
+  plan.parts = std::max<int64_t>(ceil_div(problem.samples, plan.part_samples), 1);
+  plan.split = split_tasks(checked_product(plan.slabs(), plan.parts), cycles(plan), platform);
+  if (plan.access == SlabAccess::kPacked && plan.parts > 1) plan.access = SlabAccess::kShared;
+  plan.pass_workers = useful_workers(cycles(plan), platform);
   plan.variant = kAccessNames.at(static_cast<size_t>(plan.access));
   plan.sample_values_in_place = usable_in_place(plan, problem.sample_values);
 
@@ -112,7 +129,8 @@ void split_and_reserve(SamplingPlan& plan, int64_t parts, const Platform& platfo
   const int64_t row_bytes = padded_width(plan.block_channels) * real;
   const int64_t samples = plan.tile_samples + kMaxLanes;
   const int64_t taps = checked_product(samples, problem.taps);
-  plan.tap_rows = reserve(plan, checked_product(taps, 8), workers);
+  plan.tap_rows = reserve(plan, checked_product(taps, real), workers);
+  plan.picks = reserve(plan, checked_product(taps, 8), workers);
   plan.tap_weights = reserve(plan, taps * real, workers);
   plan.locations = reserve(plan, checked_product(samples, problem.location_bytes), workers);
   if (!plan.sample_values_in_place) {
@@ -128,8 +146,7 @@ void split_and_reserve(SamplingPlan& plan, int64_t parts, const Platform& platfo
   if (plan.access == SlabAccess::kInPlace) rows = 0;
   if (plan.access == SlabAccess::kFetched) {
     rows = plan.tile_samples * problem.taps;
-    plan.picks = reserve(plan, rows * 8, workers);
-    plan.local_rows = reserve(plan, taps * 8, workers);
+    plan.local_rows = reserve(plan, taps * real, workers);
   }
   plan.slab = reserve(plan, checked_product(rows + 1, row_bytes),
                       plan.access == SlabAccess::kShared ? plan.slabs() : workers);
@@ -158,24 +175,32 @@ void plan_sampling(SamplingPlan& plan, const SamplingProblem& problem, const Pla
   const bool contiguous =
       problem.features.channel_stride == 1 && problem.sample_values.channel_stride == 1;
   const bool stays_in_place = contiguous && reads_per_pixel(problem) < kReadsWorthPacking;
-  set_blocks(plan, stays_in_place ? kMaxContiguousChannels : cached_block_channels(problem));
+  const int64_t widest = contiguous ? kMaxContiguousChannels : kMaxBlockChannels;
+  set_blocks(plan, stays_in_place ? widest : cached_block_channels(problem, widest));
   plan.access = choose_access(plan);
   size_tile(plan, platform);
 
   // A worker packs a slab for itself if there are enough to go round. Otherwise a task is a tile.
   const int64_t workers = useful_workers(cycles(plan), platform);
+  // Heads' samples lie side by side in memory: if all their slabs fit the cache, take them in
+  // turns.
+  const int64_t heads = problem.adjacent_images * plan.blocks;
+  if (problem.adjacent_images > 1 &&
+      2 * slab_bytes(problem, plan.block_channels) * approximate_product(heads) <=
+          approximate_product(platform.fast_memory_bytes)) {
+    plan.slabs_in_turn = heads;
+  }
   const bool whole_slabs =
-      plan.access == SlabAccess::kPacked &&
+      plan.access == SlabAccess::kPacked && plan.slabs_in_turn == 1 &&
       (plan.slabs() % workers == 0 || plan.slabs() >= kTasksPerWorker * workers);
-  const int64_t tiles = std::max<int64_t>(1, ceil_div(problem.samples, plan.tile_samples));
-  split_and_reserve(plan, whole_slabs ? 1 : tiles, platform);
+  split_and_reserve(plan, whole_slabs ? problem.samples : plan.tile_samples, platform);
 }
 
 void plan_sampling_backward(SamplingPlan& plan, const SamplingProblem& problem,
                             const Platform& platform) {
   plan.problem = problem;
   int64_t block =
-      problem.features.channel_stride == 1 ? kMaxBlockChannels : cached_block_channels(problem);
+      problem.features.channel_stride == 1 ? kMaxBlockChannels : cached_block_channels(problem, kMaxBlockChannels);
   // More slabs are cheaper than more parts.
   while (block > kMinBlockChannels &&
          problem.images * ceil_div(problem.channels, block) < kTasksPerWorker) {
@@ -186,16 +211,15 @@ void plan_sampling_backward(SamplingPlan& plan, const SamplingProblem& problem,
   // Only the parameters' gradients read the features.
   plan.access = problem.parameter_grads > 0 ? choose_access(plan) : SlabAccess::kInPlace;
   size_tile(plan, platform);
-  const int64_t parts = backward_parts(plan);
-  split_and_reserve(plan, parts, platform);
+  split_and_reserve(plan, round_up(ceil_div(problem.samples, backward_parts(plan)), kMaxLanes),
+                    platform);
 
   const int64_t real = size_of(problem.real);
-  plan.feature_grads_in_place = parts == 1 && usable_in_place(plan, problem.feature_grads) &&
-                                reads_per_pixel(problem) < kReadsWorthPacking;
-  if (problem.feature_grad && !plan.feature_grads_in_place) {
+  plan.sums = choose_sums(plan);
+  if (problem.feature_grad && plan.sums != FeatureSums::kInPlace) {
     plan.feature_sums =
         reserve(plan, checked_product(problem.pixels, padded_width(plan.block_channels), real),
-                parts == 1 ? plan.split.workers : plan.split.tasks);
+                plan.parts == 1 ? plan.split.workers : plan.split.tasks);
   }
   if (plan.blocks > 1) {
     plan.parameter_sums = reserve(

@@ -19,6 +19,13 @@ enum class SlabAccess : uint8_t {
   kFetched,  // in a copy of just the rows that one tile reads, because there are few samples
 };
 
+// Where the features' gradient is added up.
+enum class FeatureSums : uint8_t {
+  kInPlace,      // in the output
+  kWholeSlab,    // in a packed slab, which is then stored
+  kTouchedRows,  // the same, but there are few samples, so only their rows are cleared and stored
+};
+
 struct SamplingPlan : Plan {
   SamplingProblem problem;
   SlabAccess access = SlabAccess::kInPlace;
@@ -26,9 +33,13 @@ struct SamplingPlan : Plan {
   int64_t blocks = 1;
   int64_t tile_samples = 1;
   // A task is one of a slab's parts, and a part is a range of samples.
-  Split parts;
+  int64_t parts = 1;
+  int64_t part_samples = 0;
+  // In the forward pass, tasks go through this many slabs before they move on to the next part.
+  int64_t slabs_in_turn = 1;
   bool sample_values_in_place = false;
-  bool feature_grads_in_place = false;
+  FeatureSums sums = FeatureSums::kWholeSlab;
+  int64_t pass_workers = 1;  // for passes over whole slabs, before and after the tasks
 
   // One of each for every worker.
   Region tap_rows, tap_weights, tap_products, locations, sample_values, parameter_grads;
@@ -39,6 +50,7 @@ struct SamplingPlan : Plan {
   Region parameter_sums;
 
   int64_t slabs() const { return problem.images * blocks; }
+  Range samples_of(int64_t part) const { return piece(part, part_samples, problem.samples); }
   Range block(int64_t slab) const { return piece(slab % blocks, block_channels, problem.channels); }
 };
 

@@ -17,6 +17,7 @@ struct ChannelLayout {
 
 struct SamplingProblem {
   int64_t images = 0;
+  int64_t adjacent_images = 1;  // how many interleave their samples in memory, as heads do
   int64_t pixels = 0;
   int64_t channels = 0;
   int64_t samples = 0;           // per image
@@ -27,6 +28,7 @@ struct SamplingProblem {
   ChannelLayout sample_values;  // the output, or its gradient
 
   // The backward pass alone. A sample's parameters are what its taps come from: a location, say.
+  bool backward = false;
   bool feature_grad = false;
   int64_t parameter_grads = 0;  // per sample; 0 if they are not wanted
   ChannelLayout feature_grads;
