@@ -30,7 +30,7 @@ def _duration(seconds: float | None) -> str:
     return (
         f"{seconds * 1e6:.3g} µs"
         if seconds < 999e-6
-        else f"{seconds * 1e3:.4g} ms"
+        else f"{seconds:.3g} s"
         if seconds >= 0.999
         else f"{seconds * 1e3:.3g} ms"
     )

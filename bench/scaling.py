@@ -79,7 +79,8 @@ def _workloads(setting: Setting) -> dict[str, Callable[[int], Contest]]:
 
 def _growth_table(setting: Setting, threads: int) -> list[str]:
     rows = [
-        f"| Workload | {threads} threads over 1 | At ten times the size: bytes | time | extra memory, of inputs and outputs |",
+        f"| Workload | {threads} threads over 1 | At ten times the size: bytes | time "
+        "| extra memory, of inputs and outputs |",
         "| --- | --- | --- | --- | --- |",
     ]
     for name, build in _workloads(setting).items():
@@ -92,8 +93,10 @@ def _growth_table(setting: Setting, threads: int) -> list[str]:
             )
         single, usual, large = results
         rows.append(
-            f"| {name} | {single.seconds / usual.seconds:.2f}x | {large.bytes_moved / usual.bytes_moved:.1f}x "
-            f"| {large.seconds / usual.seconds:.1f}x | {large.extra_bytes / large.bytes_moved:.0%} |"
+            f"| {name} | {single.seconds / usual.seconds:.2f}x "
+            f"| {large.bytes_moved / usual.bytes_moved:.1f}x "
+            f"| {large.seconds / usual.seconds:.1f}x "
+            f"| {large.extra_bytes / large.bytes_moved:.0%} |"
         )
     return rows
 

@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import bevops
 import numpy as np
@@ -33,7 +34,7 @@ def copy_to_new_memory(tensor: Tensor) -> Tensor:
     return memory.view(tensor.dtype).copy_(tensor.flatten())
 
 
-def _plain_copy(tensors: list[Tensor], answer: partial[tuple[Tensor, ...]]) -> Peer:
+def _plain_copy(tensors: list[Tensor], answer: partial[Any]) -> Peer:
     return Peer(lambda: list(map(copy_to_new_memory, tensors)), lambda _: answer())
 
 
@@ -51,7 +52,8 @@ def contest(
         tensors = list(draw(*shape[:2], 3, *shape[2:]).uniform_(-4, 4).unbind(2))
     else:
         tensors = [draw(shape).uniform_(-4, 4) for _ in range(3)]
-    ours = partial(bevops.la_preprocess, *tensors, align_len, dtype=dtype)
+    query, key, value = tensors
+    ours = partial(bevops.la_preprocess, query, key, value, align_len, dtype=dtype)
     peers = eager_and_compiled("PyTorch", partial(_pytorch, align_len, dtype), *tensors)
     if with_limit:
         peers[COPY] = partial(_plain_copy, tensors, ours)

@@ -56,7 +56,7 @@ def _open3d(points: Tensor, r: float, cap: int | None) -> Peer:
             search.hybrid_index(r)
             return np.asarray(search.hybrid_search(array, r, cap)[2].numpy())
         search.fixed_radius_index(r)
-        return np.diff(search.fixed_radius_search(array, r, sort=False)[2].numpy())
+        return np.diff(np.asarray(search.fixed_radius_search(array, r, sort=False)[2].numpy()))
 
     return Peer(run)
 

@@ -56,6 +56,7 @@ struct Plan {
   std::vector<Tile> tile;
   int64_t tile_bytes = 0;  // the fast memory that a worker needs for one tile
   int64_t workspace_bytes = 0;
+  bool sparse_workspace = false;  // sized for the worst case, and mostly left untouched
   std::vector<StagedInput> staged;
   uint64_t fingerprint = 0;  // of the call that it was made for
 };

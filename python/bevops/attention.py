@@ -16,7 +16,7 @@ def geometric_kernel_attention(
     """Sums weighted pixels of `value [B,K,H,D]` for each query, giving `[B,Q,H*D]`.
 
     `spatial_shapes [L,2]` holds each level's (height, width), and `level_start_index [L]` its first
-    key. `sampling_locations [B,Q,H,L,P,2]` are (x, y) in pixels, truncated and clamped to the level.
+    key. `sampling_locations [B,Q,H,L,P,2]` are (x, y) in pixels, truncated and clamped.
     `attention_weights [B,Q,H,L,P]` are used as given. Twice differentiable in value and weights.
     """
     result: Array = call(

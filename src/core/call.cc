@@ -38,8 +38,9 @@ Array workspace_for(const Call& call, const Plan& plan, const Context& context) 
   if (context.workspace.empty()) {
     const int64_t words = ceil_div(plan.workspace_bytes, sizeof(int64_t));
     const ArraySpec spec(DType::kInt64, {words}, {}, call.device());
+    if (!call.device().is_cpu()) return allocate(context, spec);
     // A host workspace never reaches the caller, so it need not come from the caller's allocator.
-    return allocate(call.device().is_cpu() ? Context{} : context, spec);
+    return plan.sparse_workspace ? allocate_on_host(spec) : allocate(Context{}, spec);
   }
   if (std::cmp_less(context.workspace.size(), plan.workspace_bytes) ||
       reinterpret_cast<uintptr_t>(context.workspace.data()) % kWorkspaceAlignment != 0) {

@@ -36,6 +36,7 @@ struct Form {
       const auto first = reinterpret_cast<uintptr_t>(rows.first);
       const uintptr_t pitch = rows.pitch * sizeof(Real);
       const uintptr_t detour = reinterpret_cast<uintptr_t>(rows.outside) - (first - pitch);
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
       return reinterpret_cast<Real*>(first + (row * pitch) + ((row >> 63) & detour));
     }
   }
@@ -231,7 +232,8 @@ struct NarrowRows {
         const int64_t tap = s + (t * taps.tap_stride);
         const V weights = hn::LoadU(d, taps.weight + tap);
         for (int i = 0; i < kWidth; ++i) {
-          const auto spread = hn::IndicesFromVec(d, block_of_lane + hn::Set(di, i * kBlocks));
+          const auto spread =
+              hn::IndicesFromVec(d, block_of_lane + hn::Set(di, static_cast<int32_t>(i * kBlocks)));
           sum[i] = hn::MulAdd(hn::TableLookupLanes(weights, spread),
                               load(source, taps.row + tap + (i * kBlocks), 1), sum[i]);
         }
@@ -277,7 +279,7 @@ void gather(Taps<Real> taps, Rows<const Real> source, int64_t width, Rows<Real> 
     sums.first += count * sums.pitch;
   }
   with_form<true>(taps, is_packed(source, width), width,
-            [&]<class F>() HWY_ATTR { gather_as<F>(taps, source, width, sums); });
+                  [&]<class F>() HWY_ATTR { gather_as<F>(taps, source, width, sums); });
 }
 
 template <class Real>

@@ -14,7 +14,7 @@
 
 // Holds in release builds too, as PyTorch's index checks do.
 #define BEVOPS_DEVICE_ASSERT(condition, message) \
-  if (!(condition)) __assert_fail("bevops: " message, __FILE__, __LINE__, "")
+  ((condition) ? void() : __assert_fail("bevops: " message, __FILE__, __LINE__, ""))
 
 namespace bevops::gpu {
 

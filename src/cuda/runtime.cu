@@ -114,8 +114,8 @@ class CudaRuntime final : public DeviceRuntime {
     check(cudaGetDevice(&before), "find the current device");
     if (before == device.index) return work();
     check(cudaSetDevice(device.index), "switch device");
-    const std::unique_ptr<int, void (*)(int*)> restore(&before,
-                                                       [](int* index) { cudaSetDevice(*index); });
+    const std::unique_ptr<const int, void (*)(const int*)> restore(
+        &before, [](const int* index) { cudaSetDevice(*index); });
     work();
   }
 };

@@ -143,7 +143,7 @@ TEST_P(Backends, GridSampleKeepsNonFiniteCoordinatesLocal) {
     const Tensor input = uniform(DType::kFloat32, {1, 4, 3, 5}, -1, 1);
     const Tensor grad = uniform(DType::kFloat32, {1, 4, 1, 40}, -1, 1);
     const Tensor grid = tensor(DType::kFloat32, {1, 1, 40, 2}, [&] {
-      return random.pick<double>({NAN, INFINITY, -INFINITY, 3e38, -3e9, 0.3});
+      return random.pick<double>({NAN, HUGE_VAL, -HUGE_VAL, 3e38, -3e9, 0.3});
     });
     const std::vector<double> output = values_of(run(grid_sample_call(input, grid, options))[0]);
     for (int64_t i = 0; i < std::ssize(output); ++i) {

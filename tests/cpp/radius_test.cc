@@ -66,7 +66,7 @@ void expect_brute_force(Run run, const Cloud& x, const Cloud& y, const RadiusOpt
 double coordinate(Random& random, bool on_lattice) {
   if (on_lattice) return static_cast<double>(random.integer(0, 9)) / 2;
   if (random.integer(0, 100) == 0)
-    return random.pick<double>({NAN, INFINITY, -INFINITY, 3e38, -1e20});
+    return random.pick<double>({NAN, HUGE_VAL, -HUGE_VAL, 3e38, -1e20});
   return random.real(-1, 1) * random.pick({0.01, 3.0, 3.0});
 }
 

@@ -1,6 +1,8 @@
 // Stands in for CUDA's header of this name.
 #pragma once
 
+// NOLINTBEGIN(bugprone-reserved-identifier): the names are CUDA's.
+
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -19,3 +21,5 @@ inline __nv_bfloat16 __float2bfloat16_rn(float value) {
   return static_cast<__nv_bfloat16>(std::isnan(value) ? 0x7FFF
                                                       : (bits + 0x7FFF + ((bits >> 16) & 1)) >> 16);
 }
+
+// NOLINTEND(bugprone-reserved-identifier)

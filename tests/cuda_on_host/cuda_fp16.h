@@ -1,6 +1,8 @@
 // Stands in for CUDA's header of this name.
 #pragma once
 
+// NOLINTBEGIN(bugprone-reserved-identifier, bugprone-narrowing-conversions): the names are CUDA's.
+
 #include <bit>
 #include <cstdint>
 
@@ -10,3 +12,5 @@ inline __half __ushort_as_half(uint16_t bits) { return std::bit_cast<__half>(bit
 inline uint16_t __half_as_ushort(__half value) { return std::bit_cast<uint16_t>(value); }
 inline float __half2float(__half value) { return value; }
 inline __half __float2half_rn(float value) { return static_cast<__half>(value); }
+
+// NOLINTEND(bugprone-reserved-identifier, bugprone-narrowing-conversions)

@@ -1,6 +1,8 @@
 // Stands in for CUDA's header of this name, with just what bevops uses.
 #pragma once
 
+// NOLINTBEGIN(bugprone-reserved-identifier, modernize-macro-to-enum): the names are CUDA's.
+
 #include <algorithm>
 #include <bit>
 #include <cassert>
@@ -138,3 +140,5 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(
                            [&] { kernel(arguments...); });
   });
 }
+
+// NOLINTEND(bugprone-reserved-identifier, modernize-macro-to-enum)

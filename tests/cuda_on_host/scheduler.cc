@@ -105,7 +105,7 @@ class Scheduler {
     }
   }
 
-  void start(Thread& thread);
+  static void start(Thread& thread);
 
   std::vector<std::unique_ptr<Thread>> threads_;
   const std::function<void()>* kernel_ = nullptr;

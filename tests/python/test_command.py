@@ -18,6 +18,7 @@ def with_columns(*extra):
 
 KITTI = with_columns([0.3, 0.0, 0.99])
 NUSCENES = with_columns([12, 200], np.arange(32))
+NUSCENES[:, :2] = np.column_stack([-POINTS[:, 1], POINTS[:, 0]])  # x right, y forward
 
 
 def npy(array):

@@ -219,6 +219,18 @@ def test_forward_mode_says_that_it_is_unsupported(case, device):
         torch.func.jvp(lambda t: case(t, *rest), (first,), (first,))
 
 
+@cases_where(lambda case: case.differentiable)
+def test_per_sample_gradients_with_torch_func(case, device):
+    first, *rest = case.inputs(device)
+
+    def loss(tensor):
+        return as_tuple(case(tensor, *rest))[0].float().square().sum()
+
+    samples = torch.stack([first, 2 * first])
+    expected = [torch.autograd.grad(loss(t), t)[0] for t in samples.clone().requires_grad_()]
+    assert_close(torch.vmap(torch.func.grad(loss))(samples), torch.stack(expected).cpu())
+
+
 def test_box_overlap_says_that_it_has_no_gradient(device):
     boxes = torch.rand(3, 5, device=device, requires_grad=True)
     with pytest.raises(NotImplementedError, match="not differentiable"):

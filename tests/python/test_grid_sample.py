@@ -19,7 +19,7 @@ def channels_last(tensor):
 
 
 def exact_grid(*shape):
-    """Coordinates that every type unnormalises without rounding, so that all pick the same pixel."""
+    """No type rounds these coordinates, so all pick the same pixel."""
     return torch.randint(-200, 200, (*shape, 2)) / 128
 
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from bevops.demo import font
 
 Pixels: TypeAlias = NDArray[np.uint8]
-Places: TypeAlias = NDArray[np.complexfloating[Any, Any]]  # as x + iy
+Places: TypeAlias = NDArray[Any]  # complex, as x + iy
 
 BACKGROUND = (16, 19, 26)
 

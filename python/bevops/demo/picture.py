@@ -8,6 +8,7 @@ from bevops.demo.scene import EGO_ADVANCE, EGO_TURN, MAP_CELLS, NEIGHBOUR_RADIUS
 from bevops.demo.sweeps import Floats
 
 SIDE = 3 * MAP_CELLS
+HEADER_ROWS = 64
 WHITE, GREY, DIM = (240, 240, 240), (165, 172, 185), (62, 68, 82)
 GREEN, ORANGE = (90, 225, 130), (255, 160, 60)
 GROUP_COLOURS = np.array(
@@ -30,9 +31,11 @@ def _finish(canvas: Canvas, title: str, caption: str) -> Pixels:
     canvas.outline([1.3, -0.8 + 0.7j, -0.8 - 0.7j], WHITE, 2)
     canvas.outline([complex(2 - REACH, 1.5 - REACH), complex(12 - REACH, 1.5 - REACH)], WHITE, 2)
     canvas.text(complex(13 - REACH, 2.3 - REACH), "10 m", WHITE, 2)
-    canvas.text(complex(1 - REACH, REACH - 0.8), title, WHITE, 3)
-    canvas.text(complex(1 - REACH, REACH - 3.7), caption, GREY, 2)
-    return np.pad(canvas.pixels, ((1, 1), (1, 1), (0, 0)), constant_values=90)
+    header = Canvas(SIDE, REACH)
+    header.text(complex(1 - REACH, REACH - 0.8), title, WHITE, 3)
+    header.text(complex(1 - REACH, REACH - 3.7), caption, GREY, 2)
+    panel = np.vstack([header.pixels[:HEADER_ROWS], canvas.pixels])
+    return np.pad(panel, ((1, 1), (1, 1), (0, 0)), constant_values=90)
 
 
 def _with_points(scene: Scene) -> Canvas:

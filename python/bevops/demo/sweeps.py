@@ -1,4 +1,4 @@
-"""LiDAR sweeps as float32 `[N,3]` arrays, from a file or a simulated street."""
+"""LiDAR sweeps as float32 `[N,3]` arrays with x forward, from a file or a simulated street."""
 
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -41,7 +41,8 @@ def _read_raw(path: Path) -> Floats:
             f"read as {columns} float32 values a point, some intensities are negative: "
             "the file has another layout; save it as .npy"
         )
-    return points
+    # nuScenes has y forward and x to the right.
+    return points if columns == 4 else points[:, [1, 0, 2]] * np.array([1, -1, 1], np.float32)
 
 
 def _read_npy(path: Path) -> Floats:
@@ -113,4 +114,4 @@ def simulate_sweep() -> Floats:
     seen = reach < 70
     reach = reach[seen] + rng.normal(0, 0.015, seen.sum())
     rays = np.column_stack([flat.real, flat.imag, rise])[seen]
-    return (rays * reach[:, None]).astype(np.float32)
+    return np.asarray(rays * reach[:, None], np.float32)

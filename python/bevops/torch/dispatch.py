@@ -17,6 +17,8 @@ _METADATA = {
     name: tuple((i, entry.name) for i, entry in enumerate(schema(name).inputs) if entry.metadata)
     for name in operators()
 }
+# torch.func cannot use a derivative that torch.library holds, so gradients.py puts each here too.
+TRANSFORMABLE: dict[str, type[torch.autograd.Function]] = {}
 
 
 def call(name: str, arguments: tuple[Any, ...], out: Any = None) -> Any:
@@ -29,6 +31,8 @@ def call(name: str, arguments: tuple[Any, ...], out: Any = None) -> Any:
             )
     if forward_ad._current_level >= 0:
         _refuse_tangents(name, arguments)
+    if torch._C._are_functorch_transforms_active() and name in TRANSFORMABLE and out is None:
+        return TRANSFORMABLE[name].apply(*arguments)
     try:
         return _OPERATORS[name](*arguments) if out is None else _fill(name, arguments, out)
     except RuntimeError:

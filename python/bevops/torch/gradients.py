@@ -1,7 +1,6 @@
 """The operators' derivatives. Each is made of bevops's own operators, so it has derivatives too."""
 
 from collections.abc import Callable
-from functools import reduce
 from types import SimpleNamespace
 from typing import Any, TypeAlias
 
@@ -9,12 +8,12 @@ import torch
 from torch import Tensor
 
 from bevops.schemas import schema
-from bevops.torch.dispatch import call
+from bevops.torch.dispatch import TRANSFORMABLE, call
 from bevops.torch.registration import LIBRARY
 
 # A formula takes the call's arguments by name, the names of the inputs that need a gradient, and
 # the outputs' gradients. It returns gradients by name.
-Gradients: TypeAlias = dict[str, Tensor | None]
+Gradients: TypeAlias = dict[str, Tensor]
 Formula: TypeAlias = Callable[..., Gradients]
 
 
@@ -23,6 +22,8 @@ def derivative_of(name: str, *, reads_inputs: bool = True) -> Callable[[Formula]
     declared = schema(name)
     inputs = [entry.name for entry in declared.inputs]
     names = inputs + [entry.name for entry in declared.attributes]
+    defaults = tuple(entry.default for entry in declared.attributes)
+    operator = getattr(torch.ops.bevops, name).default
 
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
         tensors, ctx.attributes = inputs[: len(declared.inputs)], inputs[len(declared.inputs) :]
@@ -30,6 +31,7 @@ def derivative_of(name: str, *, reads_inputs: bool = True) -> Callable[[Formula]
             ctx.save_for_backward(*tensors)
         else:
             ctx.specs = [SimpleNamespace(shape=t.shape, dtype=t.dtype) for t in tensors]
+        ctx.attributes += defaults[len(ctx.attributes) :]
         ctx.set_materialize_grads(False)
 
     def register(formula: Formula) -> Formula:
@@ -42,6 +44,15 @@ def derivative_of(name: str, *, reads_inputs: bool = True) -> Callable[[Formula]
 
         torch.library.register_autograd(
             f"bevops::{name}", backward, setup_context=setup_context, lib=LIBRARY
+        )
+        methods: dict[str, Callable[..., Any]] = {
+            "forward": lambda *arguments: operator(*arguments),
+            "setup_context": setup_context,
+            "backward": lambda ctx, *grads: backward(ctx, *grads)[: len(ctx.needs_input_grad)],
+        }
+        members = {key: staticmethod(method) for key, method in methods.items()}
+        TRANSFORMABLE[name] = type(
+            name, (torch.autograd.Function,), members | {"generate_vmap_rule": True}
         )
         return formula
 
@@ -70,8 +81,11 @@ def _backward(
 
 
 def _total(parts: list[Gradients]) -> Gradients:
-    keys = {key for part in parts for key in part}
-    return {key: reduce(torch.add, [p[key] for p in parts if key in p]) for key in sorted(keys)}  # type: ignore[arg-type]
+    total: Gradients = {}
+    for part in parts:
+        for key, gradient in part.items():
+            total[key] = total[key] + gradient if key in total else gradient
+    return total
 
 
 _ATTENTION = "geometric_kernel_attention"

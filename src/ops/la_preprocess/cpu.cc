@@ -45,6 +45,8 @@ void plan(LayoutPlan& plan, const Call& call, const Platform& platform) {
     const int64_t heads = ceil_div(kMinRunBytes, tiling.channels * size_of(call.input(i).dtype));
     tiling.heads = take(std::min(output.shape[1], heads));
     tiling.tokens = take(output.shape[2]);
+    if (tiling.tokens == output.shape[2])
+      tiling.heads *= take(ceil_div(output.shape[1], tiling.heads));
     tiling.tiles = {output.shape[0], ceil_div(output.shape[1], tiling.heads),
                     ceil_div(output.shape[2], tiling.tokens),
                     ceil_div(output.shape[3], tiling.channels)};
@@ -71,18 +73,27 @@ void move_tile(const ArrayView& input, const Array& output, const Tiling& tiling
   const Range heads = piece(next(1), tiling.heads, shape[1]);
   const int64_t batch = tile;
 
-  const int64_t given = std::clamp<int64_t>(input.shape[1] - tokens.begin, 0, tokens.size());
+  // A matrix of tokens for each head, or of heads for each token: whichever makes fewer of them.
+  const auto move = [&](int64_t head, int64_t token, bool down_heads, int64_t rows) {
+    const Matrix to =
+        matrix_of(output, strides[down_heads ? 1 : 2], 1)
+            .advanced((batch * strides[0]) + (head * strides[1]) + (token * strides[2]));
+    if (token >= input.shape[1])
+      return clear_matrix(to.from(0, channels.begin), {rows, channels.size()});
+    const Dims& given = input.strides;
+    const ConstMatrix from =
+        matrix_of(input, given[down_heads ? 2 : 1], given[3])
+            .advanced((batch * given[0]) + (token * given[1]) + (head * given[2]));
+    copy_matrix(from.from(0, channels.begin), to.from(0, channels.begin), {rows, channels.size()});
+  };
+  const int64_t padding = std::clamp(input.shape[1], tokens.begin, tokens.end);
+  const int64_t copied = padding - tokens.begin;
+  const bool down_heads = copied < heads.size();
+  for (int64_t token = tokens.begin; down_heads && token < padding; ++token)
+    move(heads.begin, token, true, heads.size());
   for (int64_t head = heads.begin; head < heads.end; ++head) {
-    const Matrix to = matrix_of(output, shape[3], 1)
-                          .advanced((batch * strides[0]) + (head * strides[1]))
-                          .from(tokens.begin, channels.begin);
-    if (given > 0) {
-      const ConstMatrix from =
-          matrix_of(input, input.strides[1], input.strides[3])
-              .advanced((batch * input.strides[0]) + (head * input.strides[2]));
-      copy_matrix(from.from(tokens.begin, channels.begin), to, {given, channels.size()});
-    }
-    clear_matrix(to.from(given), {tokens.size() - given, channels.size()});
+    if (!down_heads) move(head, tokens.begin, false, copied);
+    if (padding < tokens.end) move(head, padding, false, tokens.end - padding);
   }
 }
 

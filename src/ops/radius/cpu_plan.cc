@@ -42,6 +42,7 @@ void plan_on_cpu(SearchPlan& plan, const Call& call, const Platform& platform) {
   plan.y = reserve(plan, checked_product(column_pitch(queries), point_bytes));
   if (!is_padded(call)) plan.starts = reserve(plan, (queries + 1) * size_of(DType::kInt64));
   // Sized for the worst case; a search touches only as much as its longest list.
+  plan.sparse_workspace = true;
   const int64_t spare_bytes = column_pitch(std::max(points, queries)) * real;
   const bool nearest = Rule<float>(call).nearest;
   plan.stack = reserve(plan, plan.x.copy_bytes, plan.split.workers);

@@ -199,8 +199,9 @@ void plan_sampling(SamplingPlan& plan, const SamplingProblem& problem, const Pla
 void plan_sampling_backward(SamplingPlan& plan, const SamplingProblem& problem,
                             const Platform& platform) {
   plan.problem = problem;
-  int64_t block =
-      problem.features.channel_stride == 1 ? kMaxBlockChannels : cached_block_channels(problem, kMaxBlockChannels);
+  int64_t block = problem.features.channel_stride == 1
+                      ? kMaxBlockChannels
+                      : cached_block_channels(problem, kMaxBlockChannels);
   // More slabs are cheaper than more parts.
   while (block > kMinBlockChannels &&
          problem.images * ceil_div(problem.channels, block) < kTasksPerWorker) {

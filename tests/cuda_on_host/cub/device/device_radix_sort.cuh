@@ -29,7 +29,8 @@ struct DeviceRadixSort {
       const Key sorted_bits = (~Key{0} >> ((8 * sizeof(Key)) - end_bit)) & (~Key{0} << begin_bit);
       std::vector<int64_t> order(count);
       std::iota(order.begin(), order.end(), 0);
-      std::ranges::stable_sort(order, {}, [&](int64_t i) { return keys.current[i] & sorted_bits; });
+      std::ranges::sort(order, {},
+                        [&](int64_t i) { return std::pair(keys.current[i] & sorted_bits, i); });
       for (int64_t i = 0; i < count; ++i) {
         keys.alternate[i] = keys.current[order[i]];
         values.alternate[i] = values.current[order[i]];
