@@ -10,6 +10,8 @@
 namespace bevops::python {
 namespace {
 
+constexpr int64_t kBytesWorthAligning = 16 << 10;
+
 struct NumpyObjects {
   nb::module_ module = nb::module_::import_("numpy");
   nb::object ndarray = module.attr("ndarray");
@@ -19,8 +21,8 @@ struct NumpyObjects {
 
 class Buffer {
  public:
-  explicit Buffer(nb::handle array)
-      : valid_(PyObject_GetBuffer(array.ptr(), &buffer_, PyBUF_RECORDS_RO) == 0) {
+  explicit Buffer(nb::handle array, int request = PyBUF_RECORDS_RO)
+      : valid_(PyObject_GetBuffer(array.ptr(), &buffer_, request) == 0) {
     if (!valid_) PyErr_Clear();
   }
   Buffer(const Buffer&) = delete;
@@ -89,13 +91,25 @@ class Numpy final : public Framework {
     return view_of(bits, Buffer(bits), *dtype, argument, access);
   }
 
-  // A view into a slightly larger array, since NumPy does not align to cache lines.
   Allocated allocate(const ArraySpec& spec, nb::handle /*like*/) const override {
     const auto& numpy = looked_up<NumpyObjects>();
     if (spec.dtype == DType::kBFloat16 &&
         !numpy.module.attr("sctypeDict").attr("get")("bfloat16").is_type()) {
       throw Error(Error::Kind::kType, "NumPy has no bfloat16 until you import ml_dtypes");
     }
+    Dims byte_strides;
+    for (const int64_t stride : spec.strides)
+      byte_strides.push_back(checked_product(stride, size_of(spec.dtype)));
+    const auto make = [&](nb::handle memory, int64_t offset) {
+      return numpy.ndarray(to_tuple(spec.shape), to_str(name_of(spec.dtype)), memory, offset,
+                           to_tuple(byte_strides));
+    };
+    if (spec.elements() > 0 && spec.bytes() < kBytesWorthAligning) {
+      const nb::object array = make(nb::none(), 0);
+      return {array, Buffer(array, PyBUF_STRIDES)->buf};
+    }
+
+    // A view into a slightly larger array, since NumPy does not align to cache lines.
     auto room = static_cast<size_t>(checked_sum(spec.bytes(), kCacheLineBytes));
     nb::object memory;
     try {
@@ -107,14 +121,7 @@ class Numpy final : public Framework {
     void* const start = Buffer(memory)->buf;
     void* data = start;
     std::align(kCacheLineBytes, spec.bytes(), data, room);
-
-    Dims byte_strides;
-    for (const int64_t stride : spec.strides)
-      byte_strides.push_back(checked_product(stride, size_of(spec.dtype)));
-    return {
-        numpy.ndarray(to_tuple(spec.shape), to_str(name_of(spec.dtype)), memory,
-                      static_cast<char*>(data) - static_cast<char*>(start), to_tuple(byte_strides)),
-        data};
+    return {make(memory, static_cast<char*>(data) - static_cast<char*>(start)), data};
   }
 
   void with_context(Device /*device*/, const std::function<void(Context)>& run) const override {

@@ -8,7 +8,7 @@
 
 #include <hwy/highway.h>
 
-#include "cpu/simd-inl.h"
+#include "cpu/narrow_rows-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace bevops::HWY_NAMESPACE {
@@ -16,7 +16,7 @@ namespace {
 
 // What a kernel knows when it is compiled. It takes kVectors vectors of a row at a time.
 // kTaps is 0 if it is known only at run time; kOneStrip says that the vectors are the whole row.
-// kIsPacked says that rows follow each other with no gap, and the outside row comes just before.
+// kIsPacked is what is_packed says.
 template <class Tag, int kVectorCount, bool kIsOneStrip, int kTapCount, bool kIsPacked>
 struct Form {
   using D = Tag;
@@ -136,20 +136,6 @@ HWY_INLINE auto sum_of_blocks(D /*d*/, hn::Vec<D> v) {
   }
 }
 
-// Lane i of each 16-byte block of the result is the sum of that block of v[i].
-template <class V, size_t kCount>
-HWY_INLINE V sums_within_blocks(V (&v)[kCount]) {
-  if constexpr (kCount == 2) {
-    transpose_blocks(v);
-    return v[0] + v[1];
-  } else {
-    V even[2] = {v[0], v[2]};
-    V odd[2] = {v[1], v[3]};
-    V pairs[2] = {sums_within_blocks(even), sums_within_blocks(odd)};
-    return sums_within_blocks(pairs);
-  }
-}
-
 // Summing the lanes of several vectors together costs little more than doing so for one.
 template <class D, size_t kCount>
 HWY_INLINE void store_lane_sums(D d, hn::Vec<D> (&v)[kCount], hn::TFromD<D>* sums) {
@@ -196,74 +182,6 @@ HWY_NOINLINE void dot_as(Taps<Real> taps, Rows<const Real> values, Rows<const Re
 }
 
 template <class Real>
-bool is_packed(const Rows<const Real>& rows, int64_t width) {
-  return rows.pitch == width && rows.outside + width == rows.first;
-}
-
-// Rows of four floats, such as an RGB image's, would leave most of a vector idle. These kernels put
-// a sample in each 16-byte block, and give the same bits as the ones above.
-struct NarrowRows {
-  using D = hn::ScalableTag<float>;
-  using V = hn::Vec<D>;
-  static constexpr int64_t kWidth = 4;
-
-  // How many of the samples they can take.
-  static int64_t share(const Taps<float>& taps, const Rows<const float>& source,
-                       const int64_t width, int64_t sample_pitch) {
-    const bool suits = width == kWidth && sample_pitch == kWidth && is_packed(source, width) &&
-                       taps.sample_stride == 1;
-    return suits ? taps.samples / kLanes<D> * kLanes<D> : 0;
-  }
-
-  static HWY_INLINE V load(const float* source, const int32_t* rows, int64_t step) {
-    return load_blocks(
-        D(), [=](int64_t block) HWY_ATTR { return source + (rows[block * step] * kWidth); });
-  }
-
-  static HWY_NOINLINE void gather(Taps<float> taps, const float* source, int64_t count,
-                                  float* sums) {
-    const D d;
-    const hn::RebindToSigned<D> di;
-    constexpr int64_t kBlocks = kLanes<D> / kWidth;
-    const auto block_of_lane = hn::ShiftRight<2>(hn::Iota(di, 0));
-    for (int64_t s = 0; s < count; s += kLanes<D>) {
-      V sum[kWidth] = {hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};
-      for (int64_t t = 0; t < taps.per_sample; ++t) {
-        const int64_t tap = s + (t * taps.tap_stride);
-        const V weights = hn::LoadU(d, taps.weight + tap);
-        for (int i = 0; i < kWidth; ++i) {
-          const auto spread =
-              hn::IndicesFromVec(d, block_of_lane + hn::Set(di, static_cast<int32_t>(i * kBlocks)));
-          sum[i] = hn::MulAdd(hn::TableLookupLanes(weights, spread),
-                              load(source, taps.row + tap + (i * kBlocks), 1), sum[i]);
-        }
-      }
-      for (int i = 0; i < kWidth; ++i) hn::StoreU(sum[i], d, sums + (s * kWidth) + (i * kLanes<D>));
-    }
-  }
-
-  static HWY_NOINLINE void dot(Taps<float> taps, const float* values, const float* source,
-                               int64_t count, float* products) {
-    const D d;
-    for (int64_t s = 0; s < count; s += kLanes<D>) {
-      V factor[kWidth];
-      for (int i = 0; i < kWidth; ++i) {
-        factor[i] = load_blocks(d, [=](int64_t block) HWY_ATTR {
-          return values + ((s + i + (block * kWidth)) * kWidth);
-        });
-      }
-      for (int64_t t = 0; t < taps.per_sample; ++t) {
-        const int64_t tap = s + (t * taps.tap_stride);
-        V terms[kWidth];
-        for (int i = 0; i < kWidth; ++i)
-          terms[i] = hn::MulAdd(factor[i], load(source, taps.row + tap + i, kWidth), hn::Zero(d));
-        hn::StoreU(sums_within_blocks(terms), d, products + tap);
-      }
-    }
-  }
-};
-
-template <class Real>
 void skip_samples(Taps<Real>& taps, int64_t count) {
   taps.row += count * taps.sample_stride;
   taps.weight += count * taps.sample_stride;
@@ -273,8 +191,10 @@ void skip_samples(Taps<Real>& taps, int64_t count) {
 template <class Real>
 void gather(Taps<Real> taps, Rows<const Real> source, int64_t width, Rows<Real> sums) {
   if constexpr (std::is_same_v<Real, float>) {
-    const int64_t count = NarrowRows::share(taps, source, width, sums.pitch);
-    NarrowRows::gather(taps, source.first, count, sums.first);
+    const int64_t count = with_narrow_rows(taps, source, width, sums.pitch,
+                                           [&]<class Kernels>(int64_t samples) HWY_ATTR {
+                                             Kernels::gather(taps, source, samples, sums.first);
+                                           });
     skip_samples(taps, count);
     sums.first += count * sums.pitch;
   }
@@ -292,8 +212,10 @@ template <class Real>
 void dot(Taps<Real> taps, Rows<const Real> values, Rows<const Real> source, int64_t width,
          Real* products) {
   if constexpr (std::is_same_v<Real, float>) {
-    const int64_t count = NarrowRows::share(taps, source, width, values.pitch);
-    NarrowRows::dot(taps, values.first, source.first, count, products);
+    const int64_t count = with_narrow_rows(
+        taps, source, width, values.pitch, [&]<class Kernels>(int64_t samples) HWY_ATTR {
+          Kernels::dot(taps, values.first, source, samples, products);
+        });
     skip_samples(taps, count);
     values.first += count * values.pitch;
     products += count;

@@ -28,6 +28,12 @@ struct Rows {
   Real* outside = nullptr;
 };
 
+// Whether rows follow each other with no gap, and the outside row comes just before.
+template <class Real>
+bool is_packed(const Rows<const Real>& rows, int64_t width) {
+  return rows.pitch == width && rows.outside + width == rows.first;
+}
+
 // Rows are handled in whole vectors: a width is 1, 4, 8 or a multiple of 16.
 inline int64_t padded_width(int64_t channels) {
   if (channels <= 1) return 1;

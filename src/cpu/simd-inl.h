@@ -118,6 +118,20 @@ HWY_INLINE void transpose_blocks(V (&v)[kSide]) {
   }
 }
 
+// Lane i of each 16-byte block of the result is the sum of that block of v[i].
+template <class V, size_t kCount>
+HWY_INLINE V sums_within_blocks(V (&v)[kCount]) {
+  if constexpr (kCount == 2) {
+    transpose_blocks(v);
+    return v[0] + v[1];
+  } else {
+    V even[2] = {v[0], v[2]};
+    V odd[2] = {v[1], v[3]};
+    V pairs[2] = {sums_within_blocks(even), sums_within_blocks(odd)};
+    return sums_within_blocks(pairs);
+  }
+}
+
 }  // namespace bevops::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -34,11 +34,23 @@ def call(name: str, arguments: tuple[Any, ...], out: Any = None) -> Any:
     if torch._C._are_functorch_transforms_active() and name in TRANSFORMABLE and out is None:
         return TRANSFORMABLE[name].apply(*arguments)
     try:
-        return _OPERATORS[name](*arguments) if out is None else _fill(name, arguments, out)
+        if out is not None:
+            return _fill(name, arguments, out)
+        if torch.compiler.is_compiling() or _may_need_autograd(arguments):
+            return _OPERATORS[name](*arguments)
+        # As the autograd kernel would, without the cost of entering it.
+        with torch._C._AutoDispatchBelowAutograd():
+            return _OPERATORS[name](*arguments)
     except RuntimeError:
         # The dispatcher turns away arguments of the wrong type before bevops can say why.
         _check_types(name, arguments)
         raise
+
+
+def _may_need_autograd(arguments: tuple[Any, ...]) -> bool:
+    if torch.overrides.has_torch_function(arguments):
+        return True
+    return torch.is_grad_enabled() and torch._C._any_requires_grad(*arguments)
 
 
 def _as_indices(name: str, label: str, values: Any) -> torch.Tensor:
