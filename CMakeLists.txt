@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(bevops VERSION 0.1.0 LANGUAGES CXX)
 
-option(BEVOPS_PYTHON "Build the Python module" ${SKBUILD})
+option(BEVOPS_PYTHON "Build the Python module" OFF)
 option(BEVOPS_TESTS "Build the C++ tests" OFF)
 option(BEVOPS_BENCHMARKS "Build the C++ benchmarks" OFF)
 

@@ -24,7 +24,7 @@ constexpr int64_t kMaxTileSamples = 512;
 constexpr int64_t kTileShareOfFastMemory = 16;
 // Fewer tasks than this per worker balance badly, unless they divide evenly.
 constexpr int64_t kTasksPerWorker = 4;
-constexpr int64_t kWantedBackwardTasks = 32;
+constexpr int64_t kWantedBackwardTasks = 64;
 constexpr double kMinCyclesPerPart = 100'000;
 
 constexpr std::array<std::string_view, 4> kAccessNames = {"in_place", "packed", "packed_shared",
