@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import textwrap
@@ -16,6 +17,10 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+# Older releases compile an operator of data-dependent size, their own included, only on request.
+if torch.__version__ < "2.12":
+    os.environ["TORCHDYNAMO_CAPTURE_DYNAMIC_OUTPUT_SHAPE_OPS"] = "1"
 
 
 def pytest_addoption(parser):

@@ -50,7 +50,9 @@ def call(name: str, arguments: tuple[Any, ...], out: Any = None) -> Any:
 def _may_need_autograd(arguments: tuple[Any, ...]) -> bool:
     if torch.overrides.has_torch_function(arguments):
         return True
-    return torch.is_grad_enabled() and torch._C._any_requires_grad(*arguments)
+    return torch.is_grad_enabled() and any(
+        getattr(argument, "requires_grad", False) for argument in arguments
+    )
 
 
 def _as_indices(name: str, label: str, values: Any) -> torch.Tensor:
