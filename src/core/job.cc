@@ -4,6 +4,7 @@
 #include <exception>
 #include <mutex>
 
+#include "core/float_environment.h"
 #include "core/memory.h"
 
 namespace bevops {
@@ -33,6 +34,7 @@ void Job::for_each_task(const Split& split,
   std::once_flag first_failure;
   std::exception_ptr failure;
   context.executor->run(static_cast<int>(split.workers), [&](int worker) {
+    const DefaultFloatEnvironment environment;
     try {
       // Its own range first, then the others': tasks differ in cost, and threads start late.
       for (int64_t turn = 0; turn < split.workers; ++turn) {

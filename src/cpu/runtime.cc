@@ -4,6 +4,7 @@
 
 #include "core/device.h"
 #include "core/dispatch.h"
+#include "core/float_environment.h"
 #include "core/memory.h"
 #include "core/strided_copy.h"
 #include "cpu/targets.h"
@@ -41,7 +42,10 @@ class CpuRuntime final : public DeviceRuntime {
     });
   }
 
-  void on_device(Device /*device*/, const std::function<void()>& work) const override { work(); }
+  void on_device(Device /*device*/, const std::function<void()>& work) const override {
+    const DefaultFloatEnvironment environment;
+    work();
+  }
 };
 
 }  // namespace

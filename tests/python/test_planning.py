@@ -73,3 +73,12 @@ def test_a_schema_reads_as_text():
     assert "mode = bilinear (bilinear|nearest|bicubic)" in text
     with pytest.raises(ValueError, match="operator must be one of"):
         bevops.schema("grid_sampler")
+
+
+def test_cuda_plans_need_the_back_end_but_no_gpu():
+    boxes = ArraySpec((3, 5), device="cuda")
+    if bevops._native.cuda_state().startswith("built"):
+        assert bevops.plan("boxes_overlap_bev", boxes, boxes, platform=ASCEND).tasks == 1
+    else:
+        with pytest.raises(RuntimeError, match=r"Rebuild it .*BEVOPS_CUDA=ON"):
+            bevops.plan("boxes_overlap_bev", boxes, boxes, platform=ASCEND)

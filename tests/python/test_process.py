@@ -120,6 +120,20 @@ def test_forked_workers_after_the_parent_has_used_threads(threads):
     assert list(loader) == expected
 
 
+def test_flushing_subnormals_changes_nothing_and_is_left_on():
+    points, tiny = torch.rand(5000, 2), torch.full((1, 1, 1, 1), 1e-39)
+    torch.set_flush_denormal(True)
+    try:
+        nearest = bevops.radius(points, points[:1], 1.0, max_num_neighbors=1, keep="nearest")
+        sampled = bevops.grid_sample(tiny, torch.zeros(1, 1, 1, 2))
+        flushed = tiny * 2
+    finally:
+        torch.set_flush_denormal(False)
+    assert nearest.tolist() == [[0], [0]]
+    assert torch.equal(sampled, tiny)
+    assert flushed.item() == 0
+
+
 def test_settings_are_checked():
     with pytest.raises(ValueError, match="threads must be at least 1, got 0"):
         bevops.set_num_threads(0)

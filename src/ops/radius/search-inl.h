@@ -193,8 +193,9 @@ class Search {
       const int64_t index = queries.index(q);
       if constexpr (kOnlyCounts) {
         // The box left out non-finite coordinates, so nothing is certain for such a query.
-        const V self = sum_of_squares(
-            dimensions(queries), [&](int64_t axis) HWY_ATTR { return query[axis] - query[axis]; });
+        const V self = sum_of_squares(dimensions(queries), [&](int64_t axis) HWY_ATTR {
+          return query[axis] * hn::Zero(D());
+        });
         findings_.counts[index] = hn::GetLane(self) == 0 ? count(query, candidates) : 0;
       } else {
         const int64_t found = rule_.nearest ? pick_nearest(query, candidates.points)
