@@ -12,7 +12,7 @@ from bench.case import Case, Contest, Setting
 from bench.cases import attention, boxes, grid_sample, layout, radius
 from bench.measure import measure, use_threads
 
-CALLS = 20_000
+CALLS = 2000
 
 
 def _smallest_calls() -> dict[str, tuple[Any, ...]]:
@@ -37,7 +37,7 @@ def _call_table() -> list[str]:
     for name, tensors in _smallest_calls().items():
         arrays = tuple(t.numpy() if isinstance(t, torch.Tensor) else t for t in tensors)
         calls = (partial(getattr(bevops, name), *arguments) for arguments in (tensors, arrays))
-        times = (min(timeit.repeat(call, number=CALLS, repeat=5)) / CALLS for call in calls)
+        times = (min(timeit.repeat(call, number=CALLS, repeat=50)) / CALLS for call in calls)
         rows.append(f"| {name} | {' | '.join(f'{seconds * 1e6:.1f} µs' for seconds in times)} |")
     return rows
 
