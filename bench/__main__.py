@@ -9,10 +9,8 @@ import torch
 
 from bench import report, scaling
 from bench.case import Case, Setting
-from bench.cases import attention, boxes, grid_sample, layout, radius
+from bench.cases import FAMILIES
 from bench.measure import copy_bandwidth, measure, use_threads
-
-FAMILIES = (boxes, radius, grid_sample, attention, layout)
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -153,3 +153,25 @@ def drawn(rng: np.random.Generator, setting: Setting) -> Case:
         head_major=head_major,
     )
     return Case(OPERATOR, name, build)
+
+
+def smallest() -> dict[str, tuple[Any, ...]]:
+    return {
+        "geometric_kernel_attention": (
+            torch.ones(1, 1, 1, 1),
+            torch.tensor([[1, 1]]),
+            torch.tensor([0]),
+            torch.ones(1, 1, 1, 1, 1, 2),
+            torch.ones(1, 1, 1, 1, 1),
+        )
+    }
+
+
+def growing(setting: Setting) -> dict[str, Callable[[int], Contest]]:
+    def queries(backward: bool, n: int) -> Contest:
+        return contest(setting, MAPTR._replace(batch=1, queries=20_000 * n), backward=backward)
+
+    return {
+        "geometric_kernel_attention, batch 1": partial(queries, False),
+        "the same with backward": partial(queries, True),
+    }

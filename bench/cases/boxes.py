@@ -1,6 +1,7 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import bevops
 import numpy as np
@@ -104,3 +105,15 @@ def drawn(rng: np.random.Generator, setting: Setting) -> Case:
     )
     name = f"{m} x {n} over {extent} m, {dtype}"
     return Case(OPERATOR, name, partial(_scattered, setting, m, n, extent, dtype=dtype))
+
+
+def smallest() -> dict[str, tuple[Any, ...]]:
+    return {"boxes_overlap_bev": (torch.ones(1, 5), torch.ones(1, 5))}
+
+
+def growing(setting: Setting) -> dict[str, Callable[[int], Contest]]:
+    return {
+        "boxes_overlap_bev, 2000 x 2000 overlapping": lambda n: contest(
+            scatter(setting, 2000 * n, 3), scatter(setting, 2000, 3)
+        )
+    }

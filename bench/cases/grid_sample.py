@@ -189,3 +189,21 @@ def drawn(rng: np.random.Generator, setting: Setting) -> Case:
     return Case(
         _operator(options["backward"]), name, partial(contest, setting, shape, size, **options)
     )
+
+
+def smallest() -> dict[str, tuple[Any, ...]]:
+    return {"grid_sample": (torch.ones(1, 1, 1, 1), torch.ones(1, 1, 1, 2))}
+
+
+def growing(setting: Setting) -> dict[str, Callable[[int], Contest]]:
+    def warp(channels: int, side: int, backward: bool, n: int) -> Contest:
+        shape = (1, channels, *[round(side * n**0.5)] * 2)
+        return contest(setting, shape, shape[2:], backward=backward)
+
+    return {
+        f"grid_sample{'_backward' * backward}, [1,{channels},{side},{side}]": partial(
+            warp, channels, side, backward
+        )
+        for backward in (False, True)
+        for channels, side in ((256, 200), (3, 1000))
+    }

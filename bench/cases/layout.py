@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -82,3 +82,16 @@ def drawn(rng: np.random.Generator, setting: Setting) -> Case:
     )
     name = f"{list(shape)} {source} to {dtype}, align_len {align_len}{', packed' * packed}"
     return Case(OPERATOR, name, partial(contest, setting, shape, source, dtype, align_len, packed))
+
+
+def smallest() -> dict[str, tuple[Any, ...]]:
+    return {"la_preprocess": (torch.ones(1, 1, 1, 1),) * 3}
+
+
+def growing(setting: Setting) -> dict[str, Callable[[int], Contest]]:
+    return {
+        "la_preprocess, [1,4100,24,128]": lambda n: contest(setting, (1, 4100 * n, 24, 128)),
+        "for comparison, a plain copy of 24 MB": lambda n: Contest(
+            partial(copy_to_new_memory, torch.ones(6_000_000 * n)), {}
+        ),
+    }

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 import bevops
 import numpy as np
 import torch
-from bevops.neighbors import Keep
+from bevops.points import Keep
 from torch import Tensor
 
 from bench.case import Case, Contest, Peer, Setting, log_uniform, pick
@@ -165,3 +166,16 @@ def drawn(rng: np.random.Generator, setting: Setting) -> Case:
     keep = pick(rng, "first", "nearest")
     name = f"{sweep} sweep, {dimensions}-D, r {r}, {keep} {cap}"
     return Case(OPERATOR, name, partial(_on_sweep, setting, sweep, r, cap, keep, dimensions))
+
+
+def smallest() -> dict[str, tuple[Any, ...]]:
+    return {"radius": (torch.ones(1, 2), torch.ones(1, 2), 1.0)}
+
+
+def growing(setting: Setting) -> dict[str, Callable[[int], Contest]]:
+    sweep = setting.sweep(setting.sweep_names()[0])
+    return {
+        "radius, a sweep, r 0.4, nearest 32": lambda n: contest(
+            torch.cat([sweep + 300 * index for index in range(n)]), 0.4, 32, keep="nearest"
+        )
+    }

@@ -4,6 +4,7 @@ Every function returns the kind of array that it is given, on the same device. I
 does not import PyTorch.
 """
 
+from bevops import attention, boxes, points, sampling
 from bevops._native import (
     get_num_threads,
     set_num_threads,
@@ -12,15 +13,11 @@ from bevops._native import (
     vector_targets,
 )
 from bevops._native import version as _version
-from bevops.attention import (
-    geometric_kernel_attention,
-    geometric_kernel_attention_backward,
-    la_preprocess,
-)
-from bevops.boxes import boxes_overlap_bev
-from bevops.neighbors import radius, radius_padded
+from bevops.attention import *
+from bevops.boxes import *
 from bevops.planning import ArraySpec, Plan, Platform, plan
-from bevops.sampling import grid_sample, grid_sample_backward
+from bevops.points import *
+from bevops.sampling import *
 from bevops.schemas import Schema, operators, schema
 
 __version__ = _version()
@@ -30,20 +27,16 @@ __all__ = [
     "Plan",
     "Platform",
     "Schema",
-    "boxes_overlap_bev",
-    "geometric_kernel_attention",
-    "geometric_kernel_attention_backward",
     "get_num_threads",
-    "grid_sample",
-    "grid_sample_backward",
-    "la_preprocess",
     "operators",
     "plan",
-    "radius",
-    "radius_padded",
     "schema",
     "set_num_threads",
     "set_vector_target",
     "vector_target",
     "vector_targets",
 ]
+__all__ += attention.__all__
+__all__ += boxes.__all__
+__all__ += points.__all__
+__all__ += sampling.__all__

@@ -5,6 +5,8 @@ from typing import Any
 
 from bevops._call import Array, Metadata, call, dtype_name
 
+__all__ = ["geometric_kernel_attention", "geometric_kernel_attention_backward", "la_preprocess"]
+
 
 def geometric_kernel_attention(
     value: Array,

@@ -4,6 +4,8 @@ from typing import Literal, TypeAlias
 
 from bevops._call import Array, call
 
+__all__ = ["boxes_overlap_bev"]
+
 BoxFormat: TypeAlias = Literal["xyxyr", "xywhr", "xyzxyzr", "xyzwhdr"]
 
 

@@ -4,6 +4,8 @@ from typing import Literal, TypeAlias
 
 from bevops._call import Array, call
 
+__all__ = ["grid_sample", "grid_sample_backward"]
+
 Mode: TypeAlias = Literal["bilinear", "nearest", "bicubic"]
 PaddingMode: TypeAlias = Literal["zeros", "border", "reflection"]
 

@@ -8,9 +8,11 @@
 namespace bevops {
 
 std::span<const Operator* const> operators() {
-#define BEVOPS_ADDRESS(name) &name##_operator(),
-  static const std::array all = {BEVOPS_OPERATORS(BEVOPS_ADDRESS)};
-#undef BEVOPS_ADDRESS
+  static const std::array all = {
+#define BEVOPS_OPERATOR(name) &name##_operator(),
+#include "ops/registry/all.inc"
+#undef BEVOPS_OPERATOR
+  };
   return all;
 }
 

@@ -1,5 +1,6 @@
 """Test inputs in awkward layouts, and comparisons that know each type's precision."""
 
+import numpy as np
 import torch
 from hypothesis import strategies as st
 
@@ -35,3 +36,11 @@ def assert_close(actual, expected, dtype=None):
 
 def as_tuple(result):
     return result if isinstance(result, tuple) else (result,)
+
+
+def ones(*shape, dtype=np.float32):
+    return np.ones(shape, dtype)
+
+
+def halves(*shape):
+    return [ones(*shape, dtype=np.float16) for _ in range(3)]

@@ -24,11 +24,12 @@ def results_and_gradients(function, inputs):
     leaves = [t for t in inputs if t.requires_grad]
     if not leaves:
         return outputs
+    graded = [t for t in outputs if t.is_floating_point()]
     grads = [
         torch.arange(t.numel(), device=t.device).view(t.shape).remainder(7).to(t.dtype)
-        for t in outputs
+        for t in graded
     ]
-    return (*outputs, *torch.autograd.grad(outputs, leaves, grads))
+    return (*outputs, *torch.autograd.grad(graded, leaves, grads))
 
 
 def assert_all_close(actual, expected):
@@ -65,10 +66,15 @@ def test_opcheck_of_it_and_its_backward(case, device):
     inputs = case.inputs(device, requires_grad=True)
     with Record():
         results_and_gradients(case, inputs)
-    assert len(calls) == 1 + case.twice_differentiable
-    for operator, args in calls:
+    has_backward = f"{case.name}_backward" in bevops.operators()
+    assert len(calls) == 1 + (has_backward and bool(case.differentiable))
+    for differentiable, (operator, args) in zip(
+        (True, case.twice_differentiable), calls, strict=False
+    ):
         fresh = [
-            a.detach().clone().requires_grad_(a.requires_grad) if isinstance(a, torch.Tensor) else a
+            a.detach().clone().requires_grad_(a.requires_grad and differentiable)
+            if isinstance(a, torch.Tensor)
+            else a
             for a in args
         ]
         torch.library.opcheck(operator, tuple(fresh))
@@ -173,7 +179,7 @@ def test_autocast_narrows_only_attention_values(case, device):
     inputs = case.inputs(device, requires_grad=True)
     with torch.autocast(device.type, torch.bfloat16):
         actual = results_and_gradients(case, inputs)
-    if case.name == "geometric_kernel_attention":
+    if case.narrowed_by_autocast:
         expected = results_and_gradients(lambda value, *rest: case(value.bfloat16(), *rest), inputs)
     else:
         expected = results_and_gradients(case, inputs)
@@ -212,7 +218,7 @@ def test_exports_and_loads(case, device):
     assert_all_close(torch.export.load(saved).module()(*inputs), Model(case)(*inputs))
 
 
-@cases_where(lambda case: case.name not in ("radius", "radius_padded"))
+@cases_where(lambda case: case.differentiable)
 def test_forward_mode_says_that_it_is_unsupported(case, device):
     first, *rest = case.inputs(device)
     with pytest.raises(NotImplementedError, match=f"{case.name}: forward-mode"):
@@ -229,12 +235,6 @@ def test_per_sample_gradients_with_torch_func(case, device):
     samples = torch.stack([first, 2 * first])
     expected = [torch.autograd.grad(loss(t), t)[0] for t in samples.clone().requires_grad_()]
     assert_close(torch.vmap(torch.func.grad(loss))(samples), torch.stack(expected).cpu())
-
-
-def test_box_overlap_says_that_it_has_no_gradient(device):
-    boxes = torch.rand(3, 5, device=device, requires_grad=True)
-    with pytest.raises(NotImplementedError, match="not differentiable"):
-        bevops.boxes_overlap_bev(boxes, boxes).sum().backward()
 
 
 @every_case

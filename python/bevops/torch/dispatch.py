@@ -17,7 +17,7 @@ _METADATA = {
     name: tuple((i, entry.name) for i, entry in enumerate(schema(name).inputs) if entry.metadata)
     for name in operators()
 }
-# torch.func cannot use a derivative that torch.library holds, so gradients.py puts each here too.
+# torch.func cannot use a derivative that torch.library holds, so each is kept here too.
 TRANSFORMABLE: dict[str, type[torch.autograd.Function]] = {}
 
 

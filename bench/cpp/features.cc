@@ -1,30 +1,9 @@
-// The C++ API, allocation included. Each operator has the smallest call, which `python -m bench
-// --scaling` times through the bindings, and the first workload of `python -m bench`.
-#include <benchmark/benchmark.h>
+#include "bevops/features.h"
 
-#include <numeric>
-#include <random>
-#include <span>
+#include "workload.h"
 
-#include "bevops/bevops.h"
-
+namespace bevops::bench {
 namespace {
-
-using namespace bevops;
-
-std::mt19937& engine() {
-  static std::mt19937 seeded(0);
-  return seeded;
-}
-
-// Values cycle through `highs`, each drawn between `low` and its high.
-Array uniform(const Dims& shape, float low, const std::vector<float>& highs) {
-  const Array array = default_allocator().allocate({DType::kFloat32, shape}, nullptr);
-  for (int64_t i = 0; i < array.spec.elements(); ++i) {
-    array.as<float>()[i] = std::uniform_real_distribution(low, highs[i % highs.size()])(engine());
-  }
-  return array;
-}
 
 // A smooth grid, as a warp gives.
 Array slanted_grid(const Dims& shape) {
@@ -39,32 +18,6 @@ Array slanted_grid(const Dims& shape) {
     grid.as<float>()[(2 * i) + 1] = y - (x / 10);
   }
   return grid;
-}
-
-// The workload's size, or 1 in the smallest call.
-int64_t sized(const benchmark::State& state, int64_t size) {
-  return state.range(0) == 0 ? 1 : size;
-}
-
-template <class Run>
-void measure(benchmark::State& state, Run run) {
-  while (state.KeepRunning()) benchmark::DoNotOptimize(run());
-}
-
-void box_overlap(benchmark::State& state) {
-  const Array a = uniform({sized(state, 1000), 5}, 1.5, {4.5, 4.5, 6, 2.5, 8});
-  measure(state, [&] { return boxes_overlap_bev(a, a, {.mode = OverlapMode::kIou}); });
-}
-
-void radius_search(benchmark::State& state) {
-  std::vector<int64_t> offsets(sized(state, 256) + 1);
-  for (int64_t& size : std::span(offsets).subspan(1))
-    size = std::uniform_int_distribution<int64_t>(1, sized(state, 512))(engine());
-  std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
-  const Array points = uniform({offsets.back(), 2}, 0, {200});
-  const ArrayView ptr(offsets.data(), {std::ssize(offsets)});
-  measure(state,
-          [&] { return radius(points, points, {.r = 50, .max_num_neighbors = 300}, {ptr, ptr}); });
 }
 
 template <bool kBackward>
@@ -109,12 +62,6 @@ void attention_layout(benchmark::State& state) {
   });
 }
 
-void both_sizes(benchmark::internal::Benchmark* cases) {
-  cases->ArgName("full_size")->DenseRange(0, 1)->UseRealTime()->Unit(benchmark::kMicrosecond);
-}
-
-BENCHMARK(box_overlap)->Apply(both_sizes);
-BENCHMARK(radius_search)->Apply(both_sizes);
 BENCHMARK(grid_sampling<false>)->Name("grid_sample")->Apply(both_sizes);
 BENCHMARK(grid_sampling<true>)->Name("grid_sample_backward")->Apply(both_sizes);
 BENCHMARK(kernel_attention<false>)->Name("kernel_attention")->Apply(both_sizes);
@@ -122,3 +69,4 @@ BENCHMARK(kernel_attention<true>)->Name("kernel_attention_backward")->Apply(both
 BENCHMARK(attention_layout)->Apply(both_sizes);
 
 }  // namespace
+}  // namespace bevops::bench

@@ -4,6 +4,8 @@ from typing import Literal, TypeAlias
 
 from bevops._call import Array, Metadata, call
 
+__all__ = ["radius", "radius_padded"]
+
 Keep: TypeAlias = Literal["first", "nearest"]
 
 

@@ -1,4 +1,4 @@
-"""The operators' derivatives. Each is made of bevops's own operators, so it has derivatives too."""
+"""Registers derivatives, and helps to write them."""
 
 from collections.abc import Callable
 from types import SimpleNamespace
@@ -59,7 +59,7 @@ def derivative_of(name: str, *, reads_inputs: bool = True) -> Callable[[Formula]
     return register
 
 
-def _again(name: str, arguments: dict[str, Any], **changes: Any) -> Any:
+def again(name: str, arguments: dict[str, Any], **changes: Any) -> Any:
     """Calls an operator with those of `arguments` that it takes, and `changes`."""
     declared = schema(name)
     given = {entry.name: entry.default for entry in declared.attributes} | arguments | changes
@@ -69,18 +69,18 @@ def _again(name: str, arguments: dict[str, Any], **changes: Any) -> Any:
     return call(name, tuple(given[key] for key in names))
 
 
-def _backward(
+def gradients_of(
     name: str, flags: dict[str, str], arguments: dict[str, Any], wanted: set[str], **changes: Any
 ) -> Gradients:
     """The `wanted` gradients of an operator. `flags` names the attribute that asks for each."""
     if not wanted & flags.keys():
         return {}
     asked = {flag: key in wanted for key, flag in flags.items()}
-    results = _again(f"{name}_backward", arguments, **changes, **asked)
+    results = again(f"{name}_backward", arguments, **changes, **asked)
     return {key: result for key, result in zip(flags, results, strict=True) if key in wanted}
 
 
-def _total(parts: list[Gradients]) -> Gradients:
+def total_of(parts: list[Gradients]) -> Gradients:
     total: Gradients = {}
     for part in parts:
         for key, gradient in part.items():
@@ -88,78 +88,7 @@ def _total(parts: list[Gradients]) -> Gradients:
     return total
 
 
-_ATTENTION = "geometric_kernel_attention"
-_ATTENTION_FLAGS = {"value": "value_grad", "attention_weights": "weights_grad"}
-
-
-@derivative_of(_ATTENTION)
-def _attention(arguments: dict[str, Any], needed: set[str], grad: Tensor) -> Gradients:
-    return _backward(_ATTENTION, _ATTENTION_FLAGS, arguments, needed, grad=grad)
-
-
-@derivative_of(f"{_ATTENTION}_backward")
-def _attention_backward(
-    arguments: dict[str, Any], needed: set[str], *directions: Tensor | None
-) -> Gradients:
-    # The operator is linear in each of the two, so a direction simply takes that one's place.
-    parts = []
-    for (key, flag), direction in zip(_ATTENTION_FLAGS.items(), directions, strict=True):
-        if direction is None or not arguments[flag]:
-            continue
-        moved = arguments | {key: direction}
-        parts.append(_backward(_ATTENTION, _ATTENTION_FLAGS, moved, needed - {key}))
-        if "grad" in needed:
-            parts.append({"grad": _again(_ATTENTION, moved)})
-    return _total(parts)
-
-
-_SAMPLING_FLAGS = {"input": "input_grad", "grid": "grid_grad"}
-
-
-@derivative_of("grid_sample")
-def _grid_sample(arguments: dict[str, Any], needed: set[str], grad: Tensor) -> Gradients:
-    return _backward("grid_sample", _SAMPLING_FLAGS, arguments, needed, grad=grad)
-
-
-@derivative_of("grid_sample_backward")
-def _grid_sample_backward(
-    arguments: dict[str, Any],
-    needed: set[str],
-    along_input: Tensor | None,
-    along_grid: Tensor | None,
-) -> Gradients:
-    parts = []
-    if along_input is not None and arguments["input_grad"]:
-        moved = arguments | {"input": along_input}
-        parts.append(_backward("grid_sample", _SAMPLING_FLAGS, moved, needed - {"input"}))
-        if "grad" in needed:
-            parts.append({"grad": _again("grid_sample", moved)})
-    if along_grid is not None and arguments["grid_grad"]:
-        # A step along the grid's x or y samples the image's derivative along that axis.
-        for axis, order in enumerate(("derivative_x", "derivative_y")):
-            step = along_grid[:, None, :, :, axis]
-            moved = arguments | {order: arguments[order] + 1}
-            scaled = arguments["grad"] * step
-            parts.append(_backward("grid_sample", _SAMPLING_FLAGS, moved, needed, grad=scaled))
-            if "grad" in needed:
-                parts.append({"grad": _again("grid_sample", moved) * step})
-    return _total(parts)
-
-
-@derivative_of("la_preprocess", reads_inputs=False)
-def _la_preprocess(arguments: dict[str, Any], needed: set[str], *grads: Tensor | None) -> Gradients:
-    return {
-        key: grad[:, :, : arguments[key].shape[1]].transpose(1, 2).to(arguments[key].dtype)
-        for key, grad in zip(("query", "key", "value"), grads, strict=True)
-        if grad is not None and key in needed
-    }
-
-
-@derivative_of("boxes_overlap_bev", reads_inputs=False)
-def _boxes_overlap_bev(arguments: dict[str, Any], needed: set[str], grad: Tensor) -> Gradients:
-    raise NotImplementedError("boxes_overlap_bev is not differentiable: detach the boxes")
-
-
-# Their results are indices, which autograd leaves alone.
-for _name in ("radius", "radius_padded"):
-    LIBRARY.impl(_name, torch.library.fallthrough_kernel, "Autograd")
+def without_derivative(*names: str) -> None:
+    """For operators whose results are indices, which autograd leaves alone."""
+    for name in names:
+        LIBRARY.impl(name, torch.library.fallthrough_kernel, "Autograd")

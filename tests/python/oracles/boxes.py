@@ -1,46 +1,6 @@
-"""The operators by other means: Shapely, brute force and PyTorch. They take CPU tensors."""
-
 import numpy as np
 import shapely
 import torch
-from torch.nn import functional
-
-grid_sample = functional.grid_sample
-
-
-def geometric_kernel_attention(value, shapes, starts, locations, weights):
-    batch, queries, heads = weights.shape[:3]
-    total = value.new_zeros(batch, queries, heads, value.shape[3])
-    b, h = torch.arange(batch).view(-1, 1, 1, 1), torch.arange(heads).view(-1, 1)
-    for level, ((height, width), start) in enumerate(
-        zip(shapes.tolist(), starts.tolist(), strict=True)
-    ):
-        x, y = locations[:, :, :, level].double().trunc().unbind(-1)
-        key = (start + y.clamp(0, height - 1) * width + x.clamp(0, width - 1)).long()
-        total = total + (value[b, key, h] * weights[:, :, :, level, :, None]).sum(3)
-    return total.flatten(2)
-
-
-def la_preprocess(query, key, value, align_len=256, dtype=torch.float16):
-    return tuple(
-        functional.pad(t.to(dtype).transpose(1, 2), (0, 0, 0, -t.shape[1] % align_len)).contiguous()
-        for t in (query, key, value)
-    )
-
-
-def radius(x, y, r, batch_x=None, batch_y=None, max_num_neighbors=None, keep="first"):
-    x, y = x.numpy(), y.numpy()
-    squares = np.zeros((len(y), len(x)), x.dtype)
-    with np.errstate(all="ignore"):
-        for axis in range(x.shape[1]):
-            squares += (y[:, None, axis] - x[:, axis]) ** 2
-        near = squares < x.dtype.type(r) * x.dtype.type(r)
-    if batch_x is not None:
-        near &= batch_y.numpy()[:, None] == batch_x.numpy()
-    if max_num_neighbors is not None:
-        priority = np.where(near, squares if keep == "nearest" else 0, np.inf)
-        np.put_along_axis(near, priority.argsort(1, kind="stable")[:, max_num_neighbors:], False, 1)
-    return torch.from_numpy(np.stack(near.nonzero()))
 
 
 def _polygons(centres, sizes, angles):

@@ -1,0 +1,4 @@
+// The operators on point clouds.
+#pragma once
+
+#include "bevops/radius.h"

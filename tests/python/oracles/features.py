@@ -1,0 +1,24 @@
+import torch
+from torch.nn import functional
+
+grid_sample = functional.grid_sample
+
+
+def geometric_kernel_attention(value, shapes, starts, locations, weights):
+    batch, queries, heads = weights.shape[:3]
+    total = value.new_zeros(batch, queries, heads, value.shape[3])
+    b, h = torch.arange(batch).view(-1, 1, 1, 1), torch.arange(heads).view(-1, 1)
+    for level, ((height, width), start) in enumerate(
+        zip(shapes.tolist(), starts.tolist(), strict=True)
+    ):
+        x, y = locations[:, :, :, level].double().trunc().unbind(-1)
+        key = (start + y.clamp(0, height - 1) * width + x.clamp(0, width - 1)).long()
+        total = total + (value[b, key, h] * weights[:, :, :, level, :, None]).sum(3)
+    return total.flatten(2)
+
+
+def la_preprocess(query, key, value, align_len=256, dtype=torch.float16):
+    return tuple(
+        functional.pad(t.to(dtype).transpose(1, 2), (0, 0, 0, -t.shape[1] % align_len)).contiguous()
+        for t in (query, key, value)
+    )
