@@ -17,8 +17,9 @@
 
 namespace bevops {
 
-enum class DType : uint8_t { kFloat16, kBFloat16, kFloat32, kFloat64, kInt32, kInt64 };
-inline constexpr size_t kDTypeCount = 6;
+// kBool is one byte, 0 or 1. Only outputs have it.
+enum class DType : uint8_t { kFloat16, kBFloat16, kFloat32, kFloat64, kInt32, kInt64, kBool };
+inline constexpr size_t kDTypeCount = 7;
 
 // Storage for the half types. bevops widens them before any arithmetic.
 struct Float16 {
@@ -34,6 +35,8 @@ constexpr DType dtype_of() {
     return DType::kFloat16;
   } else if constexpr (std::is_same_v<T, BFloat16>) {
     return DType::kBFloat16;
+  } else if constexpr (std::is_same_v<T, bool>) {
+    return DType::kBool;
   } else if constexpr (std::is_floating_point_v<T>) {
     static_assert(sizeof(T) <= 8);
     return sizeof(T) == 4 ? DType::kFloat32 : DType::kFloat64;
@@ -45,6 +48,7 @@ constexpr DType dtype_of() {
 
 constexpr int64_t size_of(DType dtype) {
   switch (dtype) {
+    case DType::kBool: return 1;
     case DType::kFloat16:
     case DType::kBFloat16: return 2;
     case DType::kFloat32:

@@ -6,8 +6,8 @@
 namespace bevops {
 namespace {
 
-constexpr std::array<std::string_view, kDTypeCount> kTypeNames = {"float16", "bfloat16", "float32",
-                                                                  "float64", "int32",    "int64"};
+constexpr std::array<std::string_view, kDTypeCount> kTypeNames = {
+    "float16", "bfloat16", "float32", "float64", "int32", "int64", "bool"};
 
 }  // namespace
 
