@@ -25,7 +25,9 @@ struct Size {
     kProduct,        // name * other
     kRoundedUp,      // name, rounded up to a multiple of other
     kByChoice,       // values[i], where the attribute `name` has its i-th choice
-    kDataDependent,  // known only once the operator has run
+    kDataDependent,  // known only once the operator has run; the same wherever `name` recurs
+    kOneMore,        // name + 1
+    kEither,         // name, or other if no input that was given has that name
   };
 
   Size(int constant) : kind(Kind::kConstant), values{constant} {}

@@ -18,6 +18,7 @@ struct PythonSizes {
   using Value = nb::object;
 
   static Value constant(int64_t value) { return nb::int_(value); }
+  static Value sum(const Value& a, const Value& b) { return a + b; }
   static Value product(const Value& a, const Value& b) { return a * b; }
   static Value rounded_up(const Value& size, const Value& multiple) {
     return (size + multiple - constant(1)).floor_div(multiple) * multiple;

@@ -30,6 +30,10 @@ inline Size rounded_up(std::string_view size, std::string_view multiple) {
 inline Size by_choice(std::string_view attribute, std::vector<int64_t> sizes) {
   return {Size::Kind::kByChoice, attribute, {}, std::move(sizes)};
 }
+inline Size one_more(std::string_view name) { return {Size::Kind::kOneMore, name, {}, {}}; }
+inline Size either(std::string_view name, std::string_view otherwise) {
+  return {Size::Kind::kEither, name, otherwise, {}};
+}
 inline Size data_dependent(std::string_view name) {
   return {Size::Kind::kDataDependent, name, {}, {}};
 }

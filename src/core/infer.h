@@ -22,6 +22,7 @@ struct IntegerSizes {
 
   static Value constant(int64_t value) { return value; }
   static Value unknown() { return kUnknownSize; }
+  static Value sum(Value a, Value b) { return checked_sum(a, b); }
   static Value product(Value a, Value b) { return checked_product(a, b); }
   static Value rounded_up(Value size, Value multiple) { return round_up(size, multiple); }
   // A symbolic algebra may record this as a requirement, where is_one only asks.
@@ -97,6 +98,9 @@ class Inference {
       const Size& size = declared[axis];
       if (size.kind == Size::Kind::kNamed && find_bound(size.name) == nullptr) {
         bound_.push_back({size.name, operand.shape[axis], input.name});
+      } else if (size.kind == Size::Kind::kOneMore && find_bound(size.name) == nullptr) {
+        bound_.push_back(
+            {size.name, algebra_.sum(operand.shape[axis], algebra_.constant(-1)), input.name});
       }
     }
   }
@@ -130,7 +134,12 @@ class Inference {
       case Size::Kind::kRoundedUp:
         return algebra_.rounded_up(value_of(size.name), value_of(size.other));
       case Size::Kind::kByChoice: return algebra_.constant(size.values[integer(size.name)]);
-      default: return algebra_.unknown();
+      case Size::Kind::kOneMore: return algebra_.sum(value_of(size.name), algebra_.constant(1));
+      case Size::Kind::kEither:
+        return value_of(find_bound(size.name) != nullptr ? size.name : size.other);
+      default:
+        if (find_bound(size.name) == nullptr) bound_.push_back({size.name, algebra_.unknown(), {}});
+        return value_of(size.name);
     }
   }
 
@@ -184,7 +193,8 @@ class Inference {
   const std::vector<std::optional<Operand>>& operands_;
   const std::any& options_;
   Algebra algebra_;
-  std::vector<Binding> bound_;
+  // Data-dependent sizes join it when an output first names them.
+  mutable std::vector<Binding> bound_;
 };
 
 }  // namespace bevops

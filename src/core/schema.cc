@@ -37,6 +37,8 @@ std::string to_string(const Size& size) {
     case Size::Kind::kProduct: return concat(size.name, "*", size.other);
     case Size::Kind::kRoundedUp: return concat("round_up(", size.name, ",", size.other, ")");
     case Size::Kind::kByChoice: return concat("columns(", size.name, ")");
+    case Size::Kind::kOneMore: return concat(size.name, "+1");
+    case Size::Kind::kEither: return concat(size.name, " or ", size.other);
     default: return std::string(size.name);
   }
 }

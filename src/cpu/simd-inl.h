@@ -48,6 +48,21 @@ HWY_INLINE int64_t count_true(D d, hn::Mask<D> mask) {
   return static_cast<int64_t>(hn::CountTrue(d, mask));
 }
 
+// Loads `count` lanes, or all of them if there are fewer, and touches no memory beyond. The other
+// lanes are 0.
+template <class D>
+HWY_INLINE hn::Vec<D> load_first(D d, const hn::TFromD<D>* from, int64_t count) {
+  if (count >= kLanes<D>) return hn::LoadU(d, from);
+  if constexpr (sizeof(hn::Vec<D>) > 16) {
+    return hn::MaskedLoad(first_lanes(d, count), d, from);
+  } else {
+    // Here a masked load reads every lane.
+    hn::TFromD<D> lanes[kLanes<D>] = {};
+    for (int64_t i = 0; i + 1 < kLanes<D>; ++i) lanes[i] = i < count ? from[i] : 0;
+    return hn::LoadU(d, lanes);
+  }
+}
+
 // Stores `count` lanes, or all of them if there are fewer.
 template <class V>
 HWY_INLINE void store_first(V v, int64_t count, Lane<V>* to) {

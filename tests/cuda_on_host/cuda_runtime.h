@@ -39,6 +39,8 @@ inline dim3 blockIdx;
 
 inline float4 make_float4(float x, float y, float z, float w) { return {x, y, z, w}; }
 inline int __popc(unsigned bits) { return std::popcount(bits); }
+inline int __ffs(int bits) { return bits == 0 ? 0 : std::countr_zero<unsigned>(bits) + 1; }
+inline int __clzll(long long bits) { return std::countl_zero<unsigned long long>(bits); }
 inline double __longlong_as_double(long long bits) { return std::bit_cast<double>(bits); }
 inline long long __double_as_longlong(double value) { return std::bit_cast<long long>(value); }
 inline void __syncthreads() { cuda_on_host::block_barrier(); }
@@ -71,6 +73,10 @@ inline unsigned __ballot_sync(unsigned mask, bool vote) {
   for (const uint64_t bit : cuda_on_host::exchange(mask, vote ? 1U << (threadIdx.x % 32) : 0))
     votes |= bit;
   return votes;
+}
+
+inline unsigned __reduce_max_sync(unsigned mask, unsigned value) {
+  return static_cast<unsigned>(std::ranges::max(cuda_on_host::exchange(mask, value)));
 }
 
 template <class T>
