@@ -80,3 +80,31 @@ def eager_and_compiled(
         return Peer(partial(torch.compile(function, dynamic=False), *arguments))
 
     return {name: lambda: Peer(partial(function, *arguments)), f"{name} compiled": compiled}
+
+
+def _with_backward(
+    forward: Callable[..., torch.Tensor], grad: torch.Tensor, *inputs: Any
+) -> tuple[torch.Tensor, ...]:
+    output = forward(*inputs)
+    leaves = [each for each in inputs if getattr(each, "requires_grad", False)]
+    return output, *torch.autograd.grad(output, leaves, grad)
+
+
+def bound(
+    grad: torch.Tensor | None, forward: Callable[..., Any], inputs: tuple[Any, ...]
+) -> partial[Any]:
+    """A call of `forward`. Given the result's gradient, it also runs the backward pass."""
+    return (
+        partial(forward, *inputs)
+        if grad is None
+        else partial(_with_backward, forward, grad, *inputs)
+    )
+
+
+def feature_tolerance(dtype: torch.dtype, backward: bool) -> float:
+    """PyTorch sums half gradients in half."""
+    return 1e-3 if dtype.itemsize > 2 else 0.3 if backward else 2e-2
+
+
+def pick_feature_type(rng: np.random.Generator) -> Any:
+    return pick(rng, *[torch.float32] * 3, torch.float64, torch.float16, torch.bfloat16)

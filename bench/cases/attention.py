@@ -8,7 +8,17 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from bench.case import Case, Contest, Peer, Setting, log_uniform, pick
+from bench.case import (
+    Case,
+    Contest,
+    Peer,
+    Setting,
+    bound,
+    feature_tolerance,
+    log_uniform,
+    pick,
+    pick_feature_type,
+)
 
 OPERATOR = "geometric_kernel_attention"
 
@@ -53,13 +63,6 @@ def _indexing(
     return (taps * weights[..., None]).sum((3, 4)).flatten(2)
 
 
-def _with_backward(
-    forward: Callable[..., Tensor], grad: Tensor, *inputs: Tensor
-) -> tuple[Tensor, ...]:
-    output = forward(*inputs)
-    return output, *torch.autograd.grad(output, (inputs[0], inputs[-1]), grad)
-
-
 def contest(
     setting: Setting,
     shape: Shape,
@@ -86,12 +89,7 @@ def contest(
     for tensor in (value, ours[0], weights):
         tensor.requires_grad_(backward)
 
-    def bind(forward: Callable[..., Any], arguments: tuple[Tensor, ...]) -> partial[Any]:
-        return (
-            partial(_with_backward, forward, grad, *arguments)
-            if backward
-            else partial(forward, *arguments)
-        )
+    bind = partial(bound, grad if backward else None)
 
     def compiled(forward: Callable[..., Tensor]) -> Peer:
         torch.compiler.reset()
@@ -103,8 +101,7 @@ def contest(
     if setting.on_gpu or shape == MAPTR:
         peers["embedding_bag compiled"] = partial(compiled, _embedding_bag)
         peers["indexing compiled"] = partial(compiled, _indexing)
-    # PyTorch sums half gradients in half.
-    tolerance = 1e-3 if dtype.itemsize > 2 else 0.3 if backward else 2e-2
+    tolerance = feature_tolerance(dtype, backward)
     return Contest(bind(bevops.geometric_kernel_attention, ours), peers, tolerance=tolerance)
 
 
@@ -136,7 +133,7 @@ def drawn(rng: np.random.Generator, setting: Setting) -> Case:
     queries = log_uniform(rng, 1, 3e7 / (batch * heads * (channels + 6 * len(levels) * points)))
     shape = Shape(batch, levels, heads, channels, queries, points)
     backward, head_major = pick(rng, False, True), pick(rng, False, True)
-    dtype = pick(rng, *[torch.float32] * 3, torch.float64, torch.float16, torch.bfloat16)
+    dtype = pick_feature_type(rng)
     location_type = pick(rng, torch.int64, torch.int32, torch.float32)
     name = (
         f"B {batch}, K {sum(h * w for h, w in levels)}, H {heads}, D {channels}, Q {queries}, "

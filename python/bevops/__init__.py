@@ -4,7 +4,7 @@ Every function returns the kind of array that it is given, on the same device. I
 does not import PyTorch.
 """
 
-from bevops import attention, boxes, points, sampling
+from bevops import attention, boxes, cameras, points, sampling
 from bevops._native import (
     get_num_threads,
     set_num_threads,
@@ -15,6 +15,7 @@ from bevops._native import (
 from bevops._native import version as _version
 from bevops.attention import *
 from bevops.boxes import *
+from bevops.cameras import *
 from bevops.planning import ArraySpec, Plan, Platform, plan
 from bevops.points import *
 from bevops.sampling import *
@@ -38,5 +39,6 @@ __all__ = [
 ]
 __all__ += attention.__all__
 __all__ += boxes.__all__
+__all__ += cameras.__all__
 __all__ += points.__all__
 __all__ += sampling.__all__

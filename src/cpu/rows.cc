@@ -15,8 +15,8 @@ namespace bevops::HWY_NAMESPACE {
 namespace {
 
 // What a kernel knows when it is compiled. It takes kVectors vectors of a row at a time.
-// kTaps is 0 if it is known only at run time; kOneStrip says that the vectors are the whole row.
-// kIsPacked is what is_packed says.
+// kTapCount is 0 if it is known only at run time; kOneStrip says that the vectors are the whole
+// row. kIsPacked is what is_packed says.
 template <class Tag, int kVectorCount, bool kIsOneStrip, int kTapCount, bool kIsPacked>
 struct Form {
   using D = Tag;
@@ -25,7 +25,15 @@ struct Form {
 
   static HWY_INLINE int64_t width(int64_t given) { return kIsOneStrip ? kStrip : given; }
   static HWY_INLINE int64_t pitch(int64_t given) { return kIsPacked ? kStrip : given; }
-  static HWY_INLINE int64_t taps(int64_t given) { return kTapCount != 0 ? kTapCount : given; }
+
+  template <class Real>
+  static HWY_INLINE int64_t first_tap(const Taps<Real>& taps, int64_t s) {
+    return kTapCount != 0 ? s * taps.sample_stride : taps.first(s);
+  }
+  template <class Real>
+  static HWY_INLINE int64_t tap_count(const Taps<Real>& taps, int64_t s) {
+    return kTapCount != 0 ? kTapCount : taps.count(s);
+  }
 
   template <class Real>
   static HWY_INLINE Real* find(const Rows<Real>& rows, int64_t row) {
@@ -84,13 +92,15 @@ HWY_NOINLINE void gather_as(Taps<Real> taps, Rows<const Real> source, int64_t wi
                             Rows<Real> sums) {
   const typename F::D d;
   for (int64_t s = 0; s < taps.samples; ++s) {
+    const int64_t first = F::first_tap(taps, s);
+    const int64_t count = F::tap_count(taps, s);
     for (int64_t next = 0; next < F::width(width); next += F::kStrip) {
       // A last strip that overlaps the one before repeats some of its sums.
       const int64_t strip = std::min(next, F::width(width) - F::kStrip);
       hn::Vec<typename F::D> sum[F::kVectors];
       for (auto& v : sum) v = hn::Zero(d);
-      for (int64_t t = 0; t < F::taps(taps.per_sample); ++t) {
-        const int64_t tap = (s * taps.sample_stride) + (t * taps.tap_stride);
+      for (int64_t t = 0; t < count; ++t) {
+        const int64_t tap = first + (t * taps.tap_stride);
         const Real* row = F::find(source, taps.row[tap]) + strip;
         const auto weight = hn::Set(d, taps.weight[tap]);
         for (int v = 0; v < F::kVectors; ++v) {
@@ -108,12 +118,14 @@ HWY_NOINLINE void scatter_as(Taps<Real> taps, Rows<const Real> values, int64_t w
                              Rows<Real> target) {
   const typename F::D d;
   for (int64_t s = 0; s < taps.samples; ++s) {
+    const int64_t first = F::first_tap(taps, s);
+    const int64_t count = F::tap_count(taps, s);
     for (int64_t strip = 0; strip < F::width(width); strip += F::kStrip) {
       const Real* from = values.first + (s * values.pitch) + strip;
       hn::Vec<typename F::D> value[F::kVectors];
       for (int v = 0; v < F::kVectors; ++v) value[v] = hn::LoadU(d, from + (v * hn::Lanes(d)));
-      for (int64_t t = 0; t < F::taps(taps.per_sample); ++t) {
-        const int64_t tap = (s * taps.sample_stride) + (t * taps.tap_stride);
+      for (int64_t t = 0; t < count; ++t) {
+        const int64_t tap = first + (t * taps.tap_stride);
         if (taps.row[tap] == kOutside) continue;
         Real* row = target.first + (taps.row[tap] * F::pitch(target.pitch)) + strip;
         const auto weight = hn::Set(d, taps.weight[tap]);
@@ -152,16 +164,17 @@ HWY_NOINLINE void dot_as(Taps<Real> taps, Rows<const Real> values, Rows<const Re
                          int64_t width, Real* products) {
   const typename F::D d;
   constexpr int64_t kGroup = 16 / sizeof(Real);
-  const int64_t count = F::taps(taps.per_sample);
   for (int64_t s = 0; s < taps.samples; ++s) {
+    const int64_t first = F::first_tap(taps, s);
+    const int64_t count = F::tap_count(taps, s);
     const Real* value = values.first + (s * values.pitch);
-    for (int64_t first = 0; first < count; first += kGroup) {
+    for (int64_t t = 0; t < count; t += kGroup) {
       int64_t tap[kGroup];
       const Real* row[kGroup];
       hn::Vec<typename F::D> sum[kGroup];
       for (int64_t i = 0; i < kGroup; ++i) {
         // A short last group repeats its last tap.
-        tap[i] = (s * taps.sample_stride) + (std::min(first + i, count - 1) * taps.tap_stride);
+        tap[i] = first + (std::min(t + i, count - 1) * taps.tap_stride);
         row[i] = F::find(source, taps.row[tap[i]]);
         sum[i] = hn::Zero(d);
       }

@@ -18,6 +18,18 @@ struct Taps {
   // Tap t of sample s is at s * sample_stride + t * tap_stride.
   int64_t sample_stride = 0;
   int64_t tap_stride = 0;
+  // If this is given, per_sample is 0, and sample s has the taps from starts[s] to starts[s + 1].
+  const int64_t* starts = nullptr;
+
+  static Taps ragged(const RowIndex<Real>* row, const Real* weight, const int64_t* starts,
+                     int64_t samples) {
+    return {.row = row, .weight = weight, .samples = samples, .tap_stride = 1, .starts = starts};
+  }
+
+  int64_t first(int64_t s) const { return starts != nullptr ? starts[s] : s * sample_stride; }
+  int64_t count(int64_t s) const {
+    return starts != nullptr ? starts[s + 1] - starts[s] : per_sample;
+  }
 };
 
 template <class Real>
@@ -25,13 +37,14 @@ struct Rows {
   Real* first = nullptr;
   int64_t pitch = 0;
   // Is read in place of row kOutside, with no branch. Just before `first` is fastest.
+  // It is null if no tap is outside.
   Real* outside = nullptr;
 };
 
 // Whether rows follow each other with no gap, and the outside row comes just before.
 template <class Real>
 bool is_packed(const Rows<const Real>& rows, int64_t width) {
-  return rows.pitch == width && rows.outside + width == rows.first;
+  return rows.pitch == width && (rows.outside == nullptr || rows.outside + width == rows.first);
 }
 
 // Rows are handled in whole vectors: a width is 1, 4, 8 or a multiple of 16.

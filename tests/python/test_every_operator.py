@@ -8,7 +8,7 @@ import pytest
 import torch
 from arrays import as_tuple, assert_close, scrambled
 from operator_cases import CASES
-from torch.utils._python_dispatch import TorchDispatchMode
+from recording import recorded_calls
 
 
 def cases_where(condition=lambda case: True):
@@ -55,20 +55,12 @@ def test_matches_a_float64_oracle(case, device, dtype):
 
 @every_case
 def test_opcheck_of_it_and_its_backward(case, device):
-    calls = []
-
-    class Record(TorchDispatchMode):
-        def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
-            if operator.namespace == "bevops":
-                calls.append((operator, args))
-            return operator(*args, **(kwargs or {}))
-
     inputs = case.inputs(device, requires_grad=True)
-    with Record():
+    with recorded_calls() as calls:
         results_and_gradients(case, inputs)
     has_backward = f"{case.name}_backward" in bevops.operators()
     assert len(calls) == 1 + (has_backward and bool(case.differentiable))
-    for differentiable, (operator, args) in zip(
+    for differentiable, (operator, args, _) in zip(
         (True, case.twice_differentiable), calls, strict=False
     ):
         fresh = [
@@ -175,14 +167,17 @@ def test_meta_device(case):
 
 
 @every_case
-def test_autocast_narrows_only_attention_values(case, device):
+def test_autocast_narrows_only_features(case, device):
     inputs = case.inputs(device, requires_grad=True)
     with torch.autocast(device.type, torch.bfloat16):
         actual = results_and_gradients(case, inputs)
-    if case.narrowed_by_autocast:
-        expected = results_and_gradients(lambda value, *rest: case(value.bfloat16(), *rest), inputs)
-    else:
-        expected = results_and_gradients(case, inputs)
+
+    def narrowed(*tensors):
+        return case(
+            *(t.bfloat16() if i in case.narrowed_by_autocast else t for i, t in enumerate(tensors))
+        )
+
+    expected = results_and_gradients(narrowed, inputs)
     torch.testing.assert_close(actual, expected)
 
 

@@ -3,6 +3,7 @@ import oracles
 import torch
 from arrays import assert_close
 from bevops.compat import mx_driving
+from operator_cases import CASES
 
 
 def test_five_columns_are_corners_that_turn_the_other_way(device):
@@ -38,3 +39,16 @@ def test_sampling_names(device):
         oracles.grid_sample(image, grid, *options),
     )
     assert mx_driving.geometric_kernel_attention is bevops.geometric_kernel_attention
+
+
+def test_camera_names(device):
+    assert mx_driving.multi_scale_deformable_attn is bevops.ms_deform_attn
+    assert mx_driving.deformable_aggregation is bevops.deformable_aggregation
+    case = CASES["bev_pool"]
+    depth, features, *ranks = case.inputs(device)
+    ranks = [each.int() for each in bevops.sort_bev_ranks(*ranks)]
+    lengths = ranks[2].unique(return_counts=True)[1]
+    arguments = (depth, features, *ranks, case.options["shape"])
+    expected = case.expected(depth, features, *ranks)
+    assert_close(mx_driving.bev_pool_v3(*arguments), expected)
+    assert_close(mx_driving.bev_pool_v2(*arguments, lengths.cumsum(0) - lengths, lengths), expected)

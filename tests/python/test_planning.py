@@ -6,19 +6,25 @@ import pytest
 from arrays import as_tuple
 from bevops import ArraySpec, Platform
 from operator_cases import CASES
+from recording import recorded_calls
 
 ASCEND = Platform(cores=48, fast_memory_bytes=192 << 10, vector_bytes=32)
 
 
 @pytest.mark.parametrize("case", CASES.values(), ids=CASES)
 def test_a_plan_foretells_the_outputs(case):
-    arrays = [t.numpy() for t in case.inputs("cpu")]
-    planned = bevops.plan(case.name, *arrays, **case.options).outputs
-    for spec, result in zip(planned, as_tuple(case(*arrays)), strict=True):
-        if case.fixed_size:
-            assert spec == ArraySpec.of(result)
-        else:
-            assert (spec.shape, spec.dtype) == ((2, -1), "int64")
+    inputs, declared = case.inputs("cpu"), bevops.schema(case.name)
+    with recorded_calls() as calls:
+        case(*inputs)
+    ((_, arguments, results),) = calls
+    names = [entry.name for entry in (*declared.inputs, *declared.attributes)]
+    planned = bevops.plan(case.name, **dict(zip(names, arguments, strict=False))).outputs
+    assert case.fixed_size == all(-1 not in spec.shape for spec in planned)
+    for spec, result in zip(planned, (ArraySpec.of(t.numpy()) for t in as_tuple(results)), strict=True):
+        if -1 not in spec.shape:
+            assert spec == result
+        assert spec.dtype == result.dtype
+        assert all(a in (-1, b) for a, b in zip(spec.shape, result.shape, strict=True))
 
 
 def test_plans_for_another_machine_and_sizes_that_fit_none():

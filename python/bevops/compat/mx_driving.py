@@ -1,17 +1,26 @@
-"""The core operators as Huawei's `mx_driving` names them. docs/pytorch.md lists the differences."""
+"""The operators as Huawei's `mx_driving` names them. docs/migration.md lists the differences."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from typing import Any
 
 import bevops
 from bevops._call import Array, Metadata, is_tensor
 from bevops.attention import geometric_kernel_attention
+from bevops.cameras import deformable_aggregation
+from bevops.cameras import ms_deform_attn as multi_scale_deformable_attn
 from bevops.sampling import Mode, PaddingMode
 
 __all__ = [
+    "bev_pool_v2",
+    "bev_pool_v3",
     "boxes_iou_bev",
     "boxes_overlap_bev",
+    "deformable_aggregation",
     "geometric_kernel_attention",
     "grid_sampler2d_v2",
+    "multi_scale_deformable_attn",
     "radius",
 ]
 
@@ -48,3 +57,29 @@ def boxes_overlap_bev(boxes_a: Array, boxes_b: Array) -> Array:
 def boxes_iou_bev(boxes_a: Array, boxes_b: Array) -> Array:
     """The IoU, seen from above, of 7-column centre boxes."""
     return bevops.boxes_overlap_bev(boxes_a, boxes_b, format="xyzwhdr", mode="iou")
+
+
+def bev_pool_v3(
+    depth: Array | None,
+    feat: Array,
+    ranks_depth: Array | None,
+    ranks_feat: Array,
+    ranks_bev: Array,
+    bev_feat_shape: Sequence[int],
+) -> Array:
+    """`bevops.bev_pool`."""
+    return bevops.bev_pool(depth, feat, ranks_depth, ranks_feat, ranks_bev, bev_feat_shape)
+
+
+def bev_pool_v2(
+    depth: Array,
+    feat: Array,
+    ranks_depth: Array,
+    ranks_feat: Array,
+    ranks_bev: Array,
+    bev_feat_shape: Sequence[int],
+    interval_starts: Array,
+    interval_lengths: Array,
+) -> Array:
+    """`bevops.bev_pool`. The intervals only repeat what `ranks_bev` says, so they are not read."""
+    return bevops.bev_pool(depth, feat, ranks_depth, ranks_feat, ranks_bev, bev_feat_shape)

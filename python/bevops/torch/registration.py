@@ -19,7 +19,12 @@ TAGS = (torch.Tag.needs_fixed_stride_order, torch.Tag.pt2_compliant_tag)
 FILLING = ("la_preprocess",)
 # The inputs that autocast narrows, as it does a matrix product's. Sampling keeps its input's type,
 # as in PyTorch, since images may hold depths or flow. Coordinates, boxes and points never narrow.
-NARROWED_BY_AUTOCAST = {"geometric_kernel_attention": "value"}
+NARROWED_BY_AUTOCAST = {
+    "geometric_kernel_attention": "value",
+    "ms_deform_attn": "value",
+    "deformable_aggregation": "features",
+    "bev_pool": "features",
+}
 
 
 class _SymbolicSizes:

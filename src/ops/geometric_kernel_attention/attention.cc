@@ -2,33 +2,15 @@
 
 #include "core/declare.h"
 #include "ops/registry.h"
-#include "ops/sampling/levels.h"
 
 namespace bevops {
 namespace {
 
 using namespace declare;
-using kernel_attention::kBackward;
-using kernel_attention::kForward;
 using Options = AttentionBackwardOptions;
 
 Schema forward_schema() {
-  return {
-      .name = "geometric_kernel_attention",
-      .inputs =
-          {{"value", {"B", "K", "H", "D"}, floats()},
-           {.name = "spatial_shapes", .shape = {"L", 2}, .types = integers(), .metadata = true},
-           {.name = "level_start_index", .shape = {"L"}, .types = integers(), .metadata = true},
-           {"sampling_locations", {"B", "Q", "H", "L", "P", 2}, numbers()},
-           {"attention_weights", {"B", "Q", "H", "L", "P"}, floats()}},
-      .outputs = {{"output", {"B", "Q", product("H", "D")}, type_of("value")}},
-  };
-}
-
-template <const kernel_attention::Inputs& kInputs>
-void check_data(const Call& call) {
-  check_levels(call, call.input(kInputs.spatial_shapes), call.input(kInputs.level_start_index),
-               call.input(kInputs.value).shape[1]);
+  return pyramid::attention_schema("geometric_kernel_attention", numbers());
 }
 
 }  // namespace
@@ -36,7 +18,7 @@ void check_data(const Call& call) {
 const Operator& geometric_kernel_attention_operator() {
   static const Operator op{
       .schema = forward_schema(),
-      .check_data = check_data<kForward>,
+      .check_data = pyramid::check_data<pyramid::kForward>,
       .cpu = kernel_attention::cpu_forward(),
       .cuda = BEVOPS_IF_CUDA(kernel_attention::cuda_forward()),
   };
@@ -50,7 +32,7 @@ const Operator& geometric_kernel_attention_backward_operator() {
                              {"attention_weights", "grad_weights",
                               attribute("weights_grad", &Options::weights_grad)}},
                             &Options::deterministic),
-      .check_data = check_data<kBackward>,
+      .check_data = pyramid::check_data<pyramid::kBackward>,
       .cpu = kernel_attention::cpu_backward(),
       .cuda = BEVOPS_IF_CUDA(kernel_attention::cuda_backward()),
   };
@@ -58,16 +40,12 @@ const Operator& geometric_kernel_attention_backward_operator() {
 }
 
 Call geometric_kernel_attention_call(const AttentionInputs& inputs) {
-  const auto& [value, shapes, starts, locations, weights] = inputs;
-  return {geometric_kernel_attention_operator(), {value, shapes, starts, locations, weights}, {}};
+  return {geometric_kernel_attention_operator(), pyramid::listed(inputs), {}};
 }
 
 Call geometric_kernel_attention_backward_call(const ArrayView& grad, const AttentionInputs& inputs,
                                               const Options& options) {
-  const auto& [value, shapes, starts, locations, weights] = inputs;
-  return {geometric_kernel_attention_backward_operator(),
-          {grad, value, shapes, starts, locations, weights},
-          options};
+  return {geometric_kernel_attention_backward_operator(), pyramid::listed(inputs, grad), options};
 }
 
 }  // namespace bevops

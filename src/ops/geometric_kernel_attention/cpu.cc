@@ -3,12 +3,9 @@
 #include "ops/sampling/cpu.h"
 
 #include <limits>
-#include <vector>
 
 #include "core/dispatch.h"
-#include "cpu/lanes.h"
 #include "ops/geometric_kernel_attention/attention.h"
-#include "ops/sampling/levels.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/geometric_kernel_attention/cpu.cc"
@@ -16,14 +13,14 @@
 
 #include <hwy/highway.h>
 
-#include "cpu/simd-inl.h"
+#include "ops/sampling/level_table-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace bevops::HWY_NAMESPACE {
 namespace {
 
-using kernel_attention::heads_of;
-using kernel_attention::joined_heads_of;
+using pyramid::heads_of;
+using pyramid::joined_heads_of;
 
 #include "ops/geometric_kernel_attention/key.inc"
 
@@ -33,24 +30,11 @@ class KeySampler final : public Sampler<Real> {
   using V = hn::Vec<D>;
 
  public:
-  KeySampler(const Job& job, kernel_attention::Inputs inputs, int64_t taps)
+  KeySampler(const Job& job, pyramid::Inputs inputs, int64_t taps)
       : taps_(taps),
         locations_(heads_of(job.input(inputs.locations), job.input(inputs.locations))),
-        weights_(heads_of(job.input(inputs.weights), job.input(inputs.weights))) {
-    if (taps == 0) return;
-    // Each tap's level, continued into the next query's taps so that a vector can start anywhere.
-    const Levels levels(job.input(inputs.spatial_shapes), job.input(inputs.level_start_index));
-    const int64_t points = taps / levels.size();
-    bounds_.resize(4 * period());
-    for (int64_t tap = 0; tap < period(); ++tap) {
-      const Level level = levels[tap % taps / points];
-      Real* field = &bounds_[tap];
-      for (const int64_t value : {level.start, level.width, level.width - 1, level.height - 1}) {
-        *field = static_cast<Real>(value);
-        field += period();
-      }
-    }
-  }
+        weights_(heads_of(job.input(inputs.weights), job.input(inputs.weights))),
+        levels_(pyramid::levels_of(job, inputs), job.input(inputs.weights).shape[4]) {}
 
   // Only a NaN location is outside.
   Real outside_value() const override { return std::numeric_limits<Real>::quiet_NaN(); }
@@ -67,56 +51,40 @@ class KeySampler final : public Sampler<Real> {
                 {queries, 2 * taps_});
     copy_matrix(weights_[tile.image].from(tile.samples.begin), matrix_of(tile.tap_weights, taps_),
                 {queries, taps_});
-    if (taps_ > 0) find_keys(points, queries * taps_, tile.tap_rows);
+    RowIndex<Real>* const keys = tile.tap_rows;
+    levels_.columns().for_each_vector(queries * taps_, [=](int64_t i, const auto& level) HWY_ATTR {
+      V x;
+      V y;
+      hn::LoadInterleaved2(D(), points + (2 * i), x, y);
+      hn::StoreU(to_integers(find_key(level, x, y)), hn::RebindToSigned<D>(), keys + i);
+    });
     return {tile.tap_rows, tile.tap_weights, queries, taps_, taps_, 1};
   }
 
-  const Real* parameter_grads(const SampleTile<Real>& tile) const override {
-    return tile.tap_products;
+  Sampler<Real>::Grads parameter_grads(const SampleTile<Real>& tile) const override {
+    return {tile.tap_products};
   }
 
  private:
-  int64_t period() const { return taps_ + kMaxLanes; }
-
-  void find_keys(const Real* points, int64_t count, RowIndex<Real>* keys) const {
-    const D d;
-    const int64_t taps = taps_;
-    const int64_t stride = period();
-    const int64_t step = kLanes<D> % taps;
-    const Real* const bounds = bounds_.data();
-    int64_t tap = 0;
-    for (int64_t i = 0; i < count; i += kLanes<D>) {
-      const Real* at = bounds + tap;
-      const LevelBounds<V> level{hn::LoadU(d, at), hn::LoadU(d, at + stride),
-                                 hn::LoadU(d, at + (2 * stride)), hn::LoadU(d, at + (3 * stride))};
-      V x;
-      V y;
-      hn::LoadInterleaved2(d, points + (2 * i), x, y);
-      hn::StoreU(to_integers(find_key(level, x, y)), hn::RebindToSigned<D>(), keys + i);
-      tap += tap + step < taps ? step : step - taps;
-    }
-  }
-
   int64_t taps_;
   ConstImages locations_;
   ConstImages weights_;
-  std::vector<Real> bounds_;
+  LevelTable<Real> levels_;
 };
 
 void forward(const SamplingPlan& plan, const Job& job) {
-  const ArrayView& value = job.input(kernel_attention::kForward.value);
+  const ArrayView& value = job.input(pyramid::kForward.value);
   const Array& output = job.outputs[0];
   with_real_type(plan.problem.real, [&]<class Real>() {
-    run_sampling(plan, job, KeySampler<Real>(job, kernel_attention::kForward, plan.problem.taps),
-                 heads_of(value, value), joined_heads_of(output, output.spec, value));
+    run_sampling(plan, job, KeySampler<Real>(job, pyramid::kForward, plan.problem.taps),
+                 heads_of(value, value), joined_heads_of(output, output.spec, value.shape[2]));
   });
 }
 
 void backward(const SamplingPlan& plan, const Job& job) {
-  const ArrayView& value = job.input(kernel_attention::kBackward.value);
+  const ArrayView& value = job.input(pyramid::kBackward.value);
   with_real_type(plan.problem.real, [&]<class Real>() {
-    run_sampling_backward(plan, job,
-                          KeySampler<Real>(job, kernel_attention::kBackward, plan.problem.taps),
+    run_sampling_backward(plan, job, KeySampler<Real>(job, pyramid::kBackward, plan.problem.taps),
                           heads_of(value, value), kernel_attention::gradients_of(job));
   });
 }

@@ -22,7 +22,7 @@ namespace {
 using grid_sampling::images_of;
 using grid_sampling::points_of;
 
-#include "ops/grid_sample/taps.inc"
+#include "ops/grid_sample/position.inc"
 
 template <class Real, int kTaps>
 class GridSampler final : public Sampler<Real> {
@@ -69,7 +69,7 @@ class GridSampler final : public Sampler<Real> {
     return {rows, weights, count, int64_t{kTaps} * kTaps, 1, stride};
   }
 
-  const Real* parameter_grads(const SampleTile<Real>& tile) const override {
+  Sampler<Real>::Grads parameter_grads(const SampleTile<Real>& tile) const override {
     const int64_t stride = tap_stride(tile);
     const Real* const products = tile.tap_products;
     Real* const grads = tile.parameter_grads;
@@ -77,12 +77,10 @@ class GridSampler final : public Sampler<Real> {
       const auto product = [=](int j, int i) HWY_ATTR {
         return hn::LoadU(D(), products + (((j * kTaps) + i) * stride) + s);
       };
-      V grad_x;
-      V grad_y;
-      find_grid_gradient(axes, x, y, product, grad_x, grad_y);
-      hn::StoreInterleaved2(grad_x, grad_y, D(), grads + (2 * s));
+      const auto grad = find_sample_gradient(axes.x, axes.y, x, y, product);
+      hn::StoreInterleaved2(grad.x, grad.y, D(), grads + (2 * s));
     });
-    return grads;
+    return {grads};
   }
 
  private:
@@ -140,7 +138,7 @@ void forward(const SamplingPlan& plan, const Job& job) {
 }
 
 void backward(const SamplingPlan& plan, const Job& job) {
-  if (plan.problem.parameter_grads == 0)
+  if (plan.problem.parameter_grads() == 0)
     clear_in_parallel(job, job.outputs[1].data, job.outputs[1].spec.bytes());
   with_sampler(plan, job, grid_sampling::kBackward, [&](const auto& sampler, const auto& input) {
     run_sampling_backward(plan, job, sampler, input, grid_sampling::gradients_of(job));

@@ -9,7 +9,7 @@ namespace {
 
 using grid_sampling::images_of;
 
-#include "ops/grid_sample/taps.inc"
+#include "ops/grid_sample/position.inc"
 
 template <class Real, int kTaps>
 struct GridSampler {
@@ -45,20 +45,18 @@ struct GridSampler {
 
     template <class Multiply>
     BEVOPS_LANEWISE void write_parameter_grads(const Team& team, Multiply multiply,
-                                               const Matrix& to) const {
+                                               const ParameterRows& to) const {
       int64_t rows[kTaps * kTaps];
       Real products[kTaps * kTaps];
       BEVOPS_UNROLL
       for (int tap = 0; tap < kTaps * kTaps; ++tap) rows[tap] = row(tap / kTaps, tap % kTaps);
       multiply(rows, products);
       if (team.lane != 0) return;
-      Real grad_x;
-      Real grad_y;
-      find_grid_gradient(
-          sampler.axes, x, y, [&](int j, int i) { return products[(j * kTaps) + i]; }, grad_x,
-          grad_y);
-      store(to, 0, 0, grad_x);
-      store(to, 0, 1, grad_y);
+      const auto grad =
+          find_sample_gradient(sampler.axes.x, sampler.axes.y, x, y,
+                               [&](int j, int i) { return products[(j * kTaps) + i]; });
+      store(to[0], 0, 0, grad.x);
+      store(to[0], 0, 1, grad.y);
     }
   };
 
@@ -100,7 +98,7 @@ void forward(const SamplingPlan& plan, Job& job) {
 }
 
 void backward(const SamplingPlan& plan, Job& job) {
-  if (plan.problem.parameter_grads == 0)
+  if (plan.problem.parameter_grads() == 0)
     clear(job, job.outputs[1].data, job.outputs[1].spec.bytes());
   with_sampler(job, grid_sampling::kBackward, [&](auto make_sampler, const ConstImages& input) {
     run_sampling_backward(plan, job, make_sampler, input, grid_sampling::gradients_of(job));

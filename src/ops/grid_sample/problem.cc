@@ -49,7 +49,8 @@ SamplingProblem backward_problem(Plan& plan, const Call& call) {
   problem.backward = true;
   problem.feature_grad = options.input_grad;
   problem.feature_grads = layout_of(call.outputs()[0]);
-  problem.parameter_grads = options.grid_grad && options.mode != Interpolation::kNearest ? 2 : 0;
+  problem.parameters[0].count =
+      options.grid_grad && options.mode != Interpolation::kNearest ? 2 : 0;
   problem.deterministic = options.deterministic;
   return problem;
 }
@@ -59,7 +60,7 @@ SamplingGradients gradients_of(const Job& job) {
   const ArrayView& grad = job.input(kBackward.grad);
   SamplingGradients gradients{.output = images_of(grad, grad)};
   if (options.input_grad) gradients.features = images_of(job.outputs[0], job.outputs[0].spec);
-  if (options.grid_grad) gradients.parameters = points_of(job.outputs[1], job.outputs[1].spec);
+  if (options.grid_grad) gradients.parameters[0] = points_of(job.outputs[1], job.outputs[1].spec);
   return gradients;
 }
 

@@ -1,6 +1,12 @@
 // The operators on feature maps and tokens. A new one is a line here.
+BEVOPS_OPERATOR(bev_pool)
+BEVOPS_OPERATOR(bev_pool_backward)
+BEVOPS_OPERATOR(deformable_aggregation)
+BEVOPS_OPERATOR(deformable_aggregation_backward)
 BEVOPS_OPERATOR(geometric_kernel_attention)
 BEVOPS_OPERATOR(geometric_kernel_attention_backward)
 BEVOPS_OPERATOR(grid_sample)
 BEVOPS_OPERATOR(grid_sample_backward)
 BEVOPS_OPERATOR(la_preprocess)
+BEVOPS_OPERATOR(ms_deform_attn)
+BEVOPS_OPERATOR(ms_deform_attn_backward)

@@ -51,8 +51,8 @@ template <class Real>
 int64_t pick_rows(const Taps<Real>& taps, int64_t* picks, RowIndex<Real>* places = nullptr) {
   int64_t picked = 0;
   for (int64_t s = 0; s < taps.samples; ++s) {
-    for (int64_t t = 0; t < taps.per_sample; ++t) {
-      const int64_t tap = (s * taps.sample_stride) + (t * taps.tap_stride);
+    for (int64_t t = 0; t < taps.count(s); ++t) {
+      const int64_t tap = taps.first(s) + (t * taps.tap_stride);
       const bool inside = taps.row[tap] != kOutside;
       picks[picked] = taps.row[tap];
       if (places != nullptr) places[tap] = static_cast<RowIndex<Real>>(inside ? picked : kOutside);
@@ -169,7 +169,9 @@ class BackwardPass {
     job_.for_each_task(plan_.split,
                        [this](int64_t worker, int64_t task) { run_task(worker, task); });
     if (problem_.feature_grad && plan_.parts > 1) add_up_parts();
-    if (problem_.parameter_grads > 0 && plan_.blocks > 1) add_up_blocks();
+    for (size_t kind = 0; kind < kParameterKinds; ++kind) {
+      if (problem_.parameters[kind].count > 0 && plan_.slabs_sharing(kind) > 1) add_up_slabs(kind);
+    }
   }
 
  private:
@@ -183,13 +185,10 @@ class BackwardPass {
       const Range next = walk_.following(tile.samples);
       prefetch_matrix(slab.within(gradients_.output, next.begin),
                       {next.size(), slab.channels.size()});
-      if (problem_.parameter_grads == 0) return;
+      if (problem_.parameter_grads() == 0) return;
       const Rows<const Real> source = walk_.source(worker, slab, taps);
       kernels_.dot(taps, grad, source, slab.width, tile.tap_products);
-      const Matrix to =
-          plan_.blocks > 1 ? parameter_sums(slab.index) : gradients_.parameters[slab.image];
-      copy_matrix(matrix_of(sampler_.parameter_grads(tile), problem_.parameter_grads),
-                  to.from(tile.samples.begin), {tile.samples.size(), problem_.parameter_grads});
+      store_parameter_grads(slab, tile);
     });
     if (problem_.feature_grad && plan_.parts == 1) store_sums(worker, slab, sums);
   }
@@ -198,8 +197,21 @@ class BackwardPass {
     return matrix_of(job_.at<Real>(plan_.feature_sums, copy), slab.width);
   }
 
-  Matrix parameter_sums(int64_t slab) const {
-    return matrix_of(job_.at<Real>(plan_.parameter_sums, slab), problem_.parameter_grads);
+  Matrix parameter_sums(size_t kind, int64_t slab) const {
+    return matrix_of(job_.at<Real>(plan_.parameter_sums[kind], slab),
+                     problem_.parameters[kind].count);
+  }
+
+  void store_parameter_grads(const Slab& slab, const SampleTile<Real>& tile) const {
+    const auto grads = sampler_.parameter_grads(tile);
+    for (size_t kind = 0; kind < kParameterKinds; ++kind) {
+      const int64_t count = problem_.parameters[kind].count;
+      if (count == 0) continue;
+      const Matrix to = plan_.slabs_sharing(kind) > 1 ? parameter_sums(kind, slab.index)
+                                                      : gradients_.parameters[kind][slab.image];
+      copy_matrix(matrix_of(grads[kind], count), to.from(tile.samples.begin),
+                  {tile.samples.size(), count});
+    }
   }
 
   // Calls visit(rows) with each tile's list of the rows that it adds to.
@@ -260,15 +272,18 @@ class BackwardPass {
     });
   }
 
-  void add_up_blocks() const {
-    for_each_run(plan_, job_, problem_.images, problem_.samples, [&](int64_t image, Range samples) {
-      const Matrix sum = parameter_sums(image * plan_.blocks);
-      for (int64_t block = 1; block < plan_.blocks; ++block) {
-        add(parameter_sums((image * plan_.blocks) + block), sum, samples);
-      }
-      copy_matrix(sum.from(samples.begin), gradients_.parameters[image].from(samples.begin),
-                  {samples.size(), problem_.parameter_grads});
-    });
+  void add_up_slabs(size_t kind) const {
+    const int64_t sharing = plan_.slabs_sharing(kind);
+    for_each_run(plan_, job_, plan_.slabs() / sharing, problem_.samples,
+                 [&](int64_t index, Range samples) {
+                   const Slab first(plan_, index * sharing);
+                   const Matrix sum = parameter_sums(kind, first.index);
+                   for (int64_t i = 1; i < sharing; ++i)
+                     add(parameter_sums(kind, first.index + i), sum, samples);
+                   copy_matrix(sum.from(samples.begin),
+                               gradients_.parameters[kind][first.image].from(samples.begin),
+                               {samples.size(), problem_.parameters[kind].count});
+                 });
   }
 
   const SamplingPlan& plan_;
@@ -308,7 +323,7 @@ void run_sampling(const SamplingPlan& plan, const Job& job, const Sampler<Real>&
 template <class Real>
 void run_sampling_backward(const SamplingPlan& plan, const Job& job, const Sampler<Real>& sampler,
                            const ConstImages& features, const SamplingGradients& gradients) {
-  if (!plan.problem.feature_grad && plan.problem.parameter_grads == 0) return;
+  if (!plan.problem.feature_grad && plan.problem.parameter_grads() == 0) return;
   BackwardPass<Real>(plan, job, sampler, features, gradients).run();
 }
 

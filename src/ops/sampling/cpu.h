@@ -26,6 +26,8 @@ struct SampleTile {
 template <class Real>
 class Sampler {
  public:
+  using Grads = std::array<const Real*, kParameterKinds>;
+
   virtual ~Sampler() = default;
 
   // What every channel of row kOutside holds.
@@ -34,8 +36,8 @@ class Sampler {
   virtual void expect(int64_t image, Range samples) const = 0;
   // Fills the tile's tap_rows and tap_weights.
   virtual Taps<Real> find_taps(const SampleTile<Real>& tile) const = 0;
-  // From tap_products, after find_taps. The result is dense, and linear in the products.
-  virtual const Real* parameter_grads(const SampleTile<Real>& tile) const = 0;
+  // From tap_products, after find_taps. Each kind's are dense, and linear in the products.
+  virtual Grads parameter_grads(const SampleTile<Real>& tile) const = 0;
 };
 
 template <class Real>

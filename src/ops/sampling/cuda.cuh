@@ -5,6 +5,8 @@
 //     for_each_tap(team, visit)                  calls visit(tap, row, weight) in every lane
 //     write_parameter_grads(team, multiply, to)  where multiply(rows, products) takes arrays, and
 //                                                multiplies each row by the output's gradient
+//
+// shared_points.cuh has those two for samples that are lists of points.
 #pragma once
 
 #include <limits>
@@ -15,6 +17,27 @@
 #include "ops/sampling/sorted_scatter.cuh"
 
 namespace bevops::gpu {
+
+// Where one sample's gradients go, for each kind of parameter.
+using ParameterRows = Matrix[kParameterKinds];
+
+// A team takes one sample of one image.
+struct SampleTeam : Team {
+  struct Sizes {
+    int64_t images, samples;
+    int shift;
+  };
+  static Sizes sizes_of(const SamplingPlan& plan) {
+    return {plan.problem.images, plan.problem.samples, plan.team_shift};
+  }
+
+  __device__ SampleTeam(int64_t block, const Sizes& sizes)
+      : Team(block, sizes.shift),
+        image(item / sizes.samples),
+        sample(item - (image * sizes.samples)) {}
+
+  int64_t image, sample;
+};
 
 template <class Sampler, class Real>
 BEVOPS_LANEWISE Real outside_value() {
@@ -27,19 +50,16 @@ struct Gather {
 
   Channels channels;
   Sampler sampler;
-  int64_t images, samples;
-  int team_shift;
+  SampleTeam::Sizes sizes;
   ConstImages features;
   Images output;
 
   __device__ void operator()(int64_t block) const {
-    const Team team(block, team_shift);
-    const int64_t image = team.item / samples;
-    const int64_t sample = team.item - (image * samples);
-    if (image >= images) return;
-    const auto located = sampler.locate(image, sample);
-    const ConstMatrix pixels = features[image];
-    const Matrix to = output[image].from(sample);
+    const SampleTeam team(block, sizes);
+    if (team.image >= sizes.images) return;
+    const auto located = sampler.locate(team.image, team.sample);
+    const ConstMatrix pixels = features[team.image];
+    const Matrix to = output[team.image].from(team.sample);
     for (int64_t first = 0; first < channels.count; first += team.size * Channels::kSize) {
       // Spare lanes repeat the first lane's reads, since they must still help to find taps.
       const int64_t wanted = first + (team.lane * Channels::kSize);
@@ -63,26 +83,24 @@ struct Backward {
 
   Channels channels;
   Sampler sampler;
-  int64_t images, samples;
-  int team_shift;
+  SampleTeam::Sizes sizes;
   bool scatters, finds_parameter_grads;
   ConstImages features;
   SamplingGradients gradients;  // the features' are sums of the real type
 
   __device__ void operator()(int64_t block) const {
-    const Team team(block, team_shift);
-    const int64_t image = team.item / samples;
-    const int64_t sample = team.item - (image * samples);
-    if (image >= images) return;
-    const auto located = sampler.locate(image, sample);
-    const ConstMatrix grad = gradients.output[image].from(sample);
-    if (scatters) scatter(team, located, grad, gradients.features[image]);
+    const SampleTeam team(block, sizes);
+    if (team.image >= sizes.images) return;
+    const auto located = sampler.locate(team.image, team.sample);
+    const ConstMatrix grad = gradients.output[team.image].from(team.sample);
+    if (scatters) scatter(team, located, grad, gradients.features[team.image]);
     if (!finds_parameter_grads) return;
-    const ConstMatrix pixels = features[image];
+    const ConstMatrix pixels = features[team.image];
     located.write_parameter_grads(
         team,
         [&](const auto& rows, auto& products) { multiply(team, grad, pixels, rows, products); },
-        gradients.parameters[image].from(sample));
+        {gradients.parameters[0][team.image].from(team.sample),
+         gradients.parameters[1][team.image].from(team.sample)});
   }
 
   template <class Located>
@@ -147,13 +165,12 @@ inline ConstImages readable_features(const SamplingPlan& plan, const Job& job,
 template <class MakeSampler>
 void run_sampling(const SamplingPlan& plan, const Job& job, MakeSampler make_sampler,
                   const ConstImages& given, const Images& output) {
-  const SamplingProblem& problem = plan.problem;
   const ConstImages features = readable_features(plan, job, given);
   with_channels(plan, has_aligned_rows(features), output, [&]<class Channels>(Channels channels) {
     const auto sampler = make_sampler.template operator()<typename Channels::Real>();
     launch(job,
-           Gather<Channels, decltype(sampler)>{channels, sampler, problem.images, problem.samples,
-                                               plan.team_shift, features, output},
+           Gather<Channels, decltype(sampler)>{channels, sampler, SampleTeam::sizes_of(plan),
+                                               features, output},
            plan.split.tasks);
   });
 }
@@ -162,7 +179,7 @@ template <class MakeSampler>
 void run_sampling_backward(const SamplingPlan& plan, const Job& job, MakeSampler make_sampler,
                            const ConstImages& given, const SamplingGradients& gradients) {
   const SamplingProblem& problem = plan.problem;
-  const bool reads_features = problem.parameter_grads > 0;
+  const bool reads_features = problem.parameter_grads() > 0;
   const ConstImages features = readable_features(plan, job, given);
   SamplingGradients summed = gradients;
   if (problem.feature_grad) {
@@ -180,9 +197,8 @@ void run_sampling_backward(const SamplingPlan& plan, const Job& job, MakeSampler
     const bool scatters = problem.feature_grad && !problem.deterministic;
     if (scatters || reads_features) {
       launch(job,
-             Backward<Channels, decltype(sampler)>{channels, sampler, problem.images,
-                                                   problem.samples, plan.team_shift, scatters,
-                                                   reads_features, features, summed},
+             Backward<Channels, decltype(sampler)>{channels, sampler, SampleTeam::sizes_of(plan),
+                                                   scatters, reads_features, features, summed},
              plan.split.tasks);
     }
     if (plan.sorted_samples > 0)

@@ -39,11 +39,12 @@ void plan_sampling(SamplingPlan& plan, const SamplingProblem& problem, const Pla
   const int64_t pack = kPackBytes / element;
   const bool ready = problem.features.channel_stride == 1 && problem.channels % pack == 0;
   const bool read_often =
-      approximate_product(problem.samples, problem.taps) >= approximate_product(problem.pixels);
+      approximate_product(problem.samples, problem.taps, problem.inside_share) >=
+      approximate_product(problem.pixels);
   plan.in_packs = real_type_for(problem.features.dtype) == problem.real && problem.channels > 2 &&
                   (ready || read_often);
   plan.padded_channels = plan.in_packs ? round_up(problem.channels, pack) : problem.channels;
-  plan.repacks = plan.in_packs && !ready && (!problem.backward || problem.parameter_grads > 0);
+  plan.repacks = plan.in_packs && !ready && (!problem.backward || problem.parameter_grads() > 0);
   if (plan.repacks) {
     plan.packed_features = reserve(
         plan, checked_product(problem.images, problem.pixels, plan.padded_channels, element));

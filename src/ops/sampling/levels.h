@@ -1,9 +1,8 @@
-// The levels of a feature pyramid, which lie one after another along the keys of `value`.
+// The levels of a feature pyramid, which lie one after another along the keys of its features.
 #pragma once
 
 #include <cstdint>
 
-#include "bevops/call.h"
 #include "core/index_vector.h"
 
 namespace bevops {
@@ -19,22 +18,35 @@ struct Level {
   }
 };
 
-struct Levels {
-  Levels(const ArrayView& spatial_shapes, const ArrayView& level_start_index)
-      : heights(spatial_shapes, 0), widths(spatial_shapes, 1), starts(level_start_index) {}
+// Those of one pyramid, or of one for each camera, numbered through all of them.
+class Levels {
+ public:
+  Levels(const ArrayView& spatial_shapes, const ArrayView& level_start_index);
 
-  BEVOPS_HOST_DEVICE int64_t size() const { return starts.size; }
-  BEVOPS_HOST_DEVICE Level operator[](int64_t level) const {
-    return {heights[level], widths[level], starts[level]};
+  BEVOPS_HOST_DEVICE int64_t size() const { return cameras_ * per_camera_; }
+  BEVOPS_HOST_DEVICE Level operator[](int64_t index) const {
+    const int64_t camera = cameras_ > 1 ? index / per_camera_ : 0;
+    const int64_t level = index - (camera * per_camera_);
+    return {heights_.at(camera, level), widths_.at(camera, level), starts_.at(camera, level)};
   }
 
-  IndexVector heights;
-  IndexVector widths;
-  IndexVector starts;
-};
+ private:
+  struct Field {
+    // `axis` is that of the levels.
+    Field(const ArrayView& array, int axis, int64_t first);
 
-// Levels on a device are left for its kernels to check.
-void check_levels(const Call& call, const ArrayView& spatial_shapes,
-                  const ArrayView& level_start_index, int64_t keys);
+    BEVOPS_HOST_DEVICE int64_t at(int64_t camera, int64_t level) const {
+      IndexVector moved = levels;
+      moved.first += camera * camera_stride;
+      return moved[level];
+    }
+
+    IndexVector levels;
+    int64_t camera_stride;
+  };
+
+  Field heights_, widths_, starts_;
+  int64_t cameras_, per_camera_;
+};
 
 }  // namespace bevops

@@ -31,7 +31,7 @@ constexpr std::array<std::string_view, 4> kAccessNames = {"in_place", "packed", 
                                                           "fetched"};
 
 double reads_per_pixel(const SamplingProblem& problem) {
-  return approximate_product(problem.samples, problem.taps) /
+  return approximate_product(problem.samples, problem.taps, problem.inside_share) /
          approximate_product(std::max<int64_t>(problem.pixels, 1));
 }
 
@@ -42,7 +42,7 @@ double slab_bytes(const SamplingProblem& problem, int64_t channels) {
 double cycles_per_slab(const SamplingPlan& plan) {
   const SamplingProblem& problem = plan.problem;
   const double row_cycles = 1.5 + (approximate_product(plan.block_channels) / 12);
-  const double rows = approximate_product(problem.samples, problem.taps + 2) +
+  const double rows = approximate_product(problem.samples, problem.taps + 2, problem.inside_share) +
                       (problem.feature_grad ? approximate_product(problem.pixels, 2) : 0);
   return rows * row_cycles * (problem.feature_grad ? 2 : 1);
 }
@@ -104,7 +104,7 @@ void size_tile(SamplingPlan& plan, const Platform& platform) {
       (3 * real) + (plan.access == SlabAccess::kFetched ? 8 + real + row_bytes : 0);
   const int64_t sample_bytes = checked_sum(
       checked_product(problem.taps, tap_bytes),
-      checked_sum(problem.location_bytes, row_bytes + (problem.parameter_grads * real)));
+      checked_sum(problem.location_bytes, row_bytes + (problem.parameter_grads() * real)));
   const int64_t fitting = platform.fast_memory_bytes / kTileShareOfFastMemory / sample_bytes;
   const int64_t lanes = std::max<int64_t>(platform.vector_bytes / real, 1);
   const int64_t whole_vectors = fitting >= lanes ? fitting / lanes * lanes : fitting;
@@ -136,9 +136,9 @@ void split_and_reserve(SamplingPlan& plan, int64_t part_samples, const Platform&
   if (!plan.sample_values_in_place) {
     plan.sample_values = reserve(plan, plan.tile_samples * row_bytes, workers);
   }
-  if (problem.parameter_grads > 0) {
+  if (problem.parameter_grads() > 0) {
     plan.tap_products = reserve(plan, taps * real, workers);
-    plan.parameter_grads = reserve(plan, samples * problem.parameter_grads * real, workers);
+    plan.parameter_grads = reserve(plan, samples * problem.parameter_grads() * real, workers);
   }
 
   // Every slab begins with the row that stands in for taps outside the image.
@@ -208,9 +208,9 @@ void plan_sampling_backward(SamplingPlan& plan, const SamplingProblem& problem,
     block /= 2;
   }
   // Each block keeps its own share of the parameters' gradients: hold those to the size of `grad`.
-  set_blocks(plan, std::max(block, round_up(problem.parameter_grads, kMinBlockChannels)));
+  set_blocks(plan, std::max(block, round_up(problem.parameter_grads(), kMinBlockChannels)));
   // Only the parameters' gradients read the features.
-  plan.access = problem.parameter_grads > 0 ? choose_access(plan) : SlabAccess::kInPlace;
+  plan.access = problem.parameter_grads() > 0 ? choose_access(plan) : SlabAccess::kInPlace;
   size_tile(plan, platform);
   split_and_reserve(plan, round_up(ceil_div(problem.samples, backward_parts(plan)), kMaxLanes),
                     platform);
@@ -222,9 +222,10 @@ void plan_sampling_backward(SamplingPlan& plan, const SamplingProblem& problem,
         reserve(plan, checked_product(problem.pixels, padded_width(plan.block_channels), real),
                 plan.parts == 1 ? plan.split.workers : plan.split.tasks);
   }
-  if (plan.blocks > 1) {
-    plan.parameter_sums = reserve(
-        plan, checked_product(problem.samples, problem.parameter_grads, real), plan.slabs());
+  for (size_t kind = 0; kind < kParameterKinds; ++kind) {
+    if (plan.slabs_sharing(kind) == 1) continue;
+    plan.parameter_sums[kind] = reserve(
+        plan, checked_product(problem.samples, problem.parameters[kind].count, real), plan.slabs());
   }
 }
 

@@ -46,10 +46,11 @@ struct SamplingPlan : Plan {
   Region picks, local_rows;
   // One for every worker, slab or task, as `access` and `parts` require.
   Region slab, feature_sums;
-  // One for every slab, when the blocks' shares of the parameters' gradients must be added up.
-  Region parameter_sums;
+  // One for every slab, when several have shares of the same parameters' gradients.
+  std::array<Region, kParameterKinds> parameter_sums;
 
   int64_t slabs() const { return problem.images * blocks; }
+  int64_t slabs_sharing(size_t kind) const { return blocks * problem.parameters[kind].shared_by; }
   Range samples_of(int64_t part) const { return piece(part, part_samples, problem.samples); }
   Range block(int64_t slab) const { return piece(slab % blocks, block_channels, problem.channels); }
 };

@@ -3,6 +3,7 @@
 //   output[image, sample, :] = sum over taps of weight * features[image, pixel, :]
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "core/matrix.h"
@@ -15,6 +16,14 @@ struct ChannelLayout {
   int64_t channel_stride = 1;
 };
 
+// A sample's parameters are what its taps come from. Their kinds are locations and weights, say.
+inline constexpr size_t kParameterKinds = 2;
+
+struct ParameterGrads {
+  int64_t count = 0;      // per sample; 0 if they are not wanted
+  int64_t shared_by = 1;  // this many images in a row use the same ones, so their gradients add up
+};
+
 struct SamplingProblem {
   int64_t images = 0;
   int64_t adjacent_images = 1;  // how many interleave their samples in memory, as heads do
@@ -22,23 +31,26 @@ struct SamplingProblem {
   int64_t channels = 0;
   int64_t samples = 0;           // per image
   int64_t taps = 0;              // per sample
+  double inside_share = 1;       // of the taps, as a guess
   DType real = DType::kFloat32;  // the type of weights and sums
   int64_t location_bytes = 0;    // the CPU scratch that a sample needs to find its taps
   ChannelLayout features;
   ChannelLayout sample_values;  // the output, or its gradient
 
-  // The backward pass alone. A sample's parameters are what its taps come from: a location, say.
+  // The backward pass alone.
   bool backward = false;
   bool feature_grad = false;
-  int64_t parameter_grads = 0;  // per sample; 0 if they are not wanted
+  std::array<ParameterGrads, kParameterKinds> parameters;
   ChannelLayout feature_grads;
   bool deterministic = false;
+
+  int64_t parameter_grads() const { return parameters[0].count + parameters[1].count; }
 };
 
 struct SamplingGradients {
   ConstImages output;
   Images features;
-  Images parameters;
+  std::array<Images, kParameterKinds> parameters;  // with no data if they are not wanted
 };
 
 }  // namespace bevops

@@ -17,13 +17,14 @@ class OperatorCase:
     twice_differentiable: bool = False
     takes_float64: bool = True
     fixed_size: bool = True
-    narrowed_by_autocast: bool = False  # the first input
+    narrowed_by_autocast: tuple[int, ...] = ()
 
     def __call__(self, *inputs):
         return getattr(bevops, self.name)(*inputs, **self.options)
 
     def expected(self, *inputs):
         widen = torch.Tensor.double if self.takes_float64 else torch.Tensor.clone
+        inputs = [t.resolve_neg() for t in inputs]  # PyTorch's own indexing misreads such views
         return self.oracle(
             *(widen(t.cpu()) if t.is_floating_point() else t.cpu() for t in inputs), **self.options
         )

@@ -12,6 +12,37 @@ def _attention_inputs(n):
     return [torch.randn(2, 14, 3, 5), *levels, locations, torch.randn(locations.shape[:-1])]
 
 
+def _deformable_inputs(n):
+    value, *levels, locations, weights = _attention_inputs(n)
+    return [value, *levels, locations / 3, weights]
+
+
+def _aggregation_inputs(n):
+    levels = [torch.tensor([[[3, 4], [1, 1]], [[2, 3], [2, 1]]]), torch.tensor([[0, 12], [13, 19]])]
+    return [
+        torch.randn(2, 21, 15),
+        *levels,
+        1.4 * torch.rand(2, n, 3, 2, 2) - 0.2,
+        torch.randn(2, n, 3, 2, 2, 3),
+    ]
+
+
+def _pooling_inputs(n):
+    ranks = [torch.randint(limit, (7 * n,)) for limit in (252, 84, 60)]
+    return [torch.rand(2, 3, 3, 2, 7), torch.randn(2, 3, 2, 7, 5), *ranks]
+
+
+def _deformable_case(name, make):
+    return OperatorCase(
+        name,
+        make,
+        getattr(oracles, name),
+        features=(0, 4),
+        differentiable=(0, 3, 4),
+        narrowed_by_autocast=(0,),
+    )
+
+
 def _sampling_case(name, arrange, **options):
     def make(n):
         return [arrange(torch.randn(2, 3, 4, 6)), 2.4 * torch.rand(2, n, 3, 2) - 1.2]
@@ -36,7 +67,19 @@ CASES = {
         oracles.geometric_kernel_attention,
         features=(0, 4),
         differentiable=(0, 4),
-        narrowed_by_autocast=True,
+        narrowed_by_autocast=(0,),
+        twice_differentiable=True,
+    ),
+    "ms_deform_attn": _deformable_case("ms_deform_attn", _deformable_inputs),
+    "deformable_aggregation": _deformable_case("deformable_aggregation", _aggregation_inputs),
+    "bev_pool": OperatorCase(
+        "bev_pool",
+        _pooling_inputs,
+        oracles.bev_pool,
+        {"shape": (2, 2, 3, 5, 5)},
+        features=(0, 1),
+        differentiable=(0, 1),
+        narrowed_by_autocast=(1,),
         twice_differentiable=True,
     ),
     "la_preprocess": OperatorCase(

@@ -12,37 +12,56 @@ from bevops.torch.gradients.formula import (
     total_of,
 )
 
-_ATTENTION = "geometric_kernel_attention"
-_ATTENTION_FLAGS = {"value": "value_grad", "attention_weights": "weights_grad"}
+
+def _first_derivative(name: str, flags: dict[str, str]) -> None:
+    @derivative_of(name)
+    def first(arguments: dict[str, Any], needed: set[str], grad: Tensor) -> Gradients:
+        return gradients_of(name, flags, arguments, needed, grad=grad)
 
 
-@derivative_of(_ATTENTION)
-def _attention(arguments: dict[str, Any], needed: set[str], grad: Tensor) -> Gradients:
-    return gradients_of(_ATTENTION, _ATTENTION_FLAGS, arguments, needed, grad=grad)
+def _linear_in_each(name: str, flags: dict[str, str]) -> None:
+    """For a product of two inputs, where a direction simply takes one's place."""
+    _first_derivative(name, flags)
+
+    @derivative_of(f"{name}_backward")
+    def second(
+        arguments: dict[str, Any], needed: set[str], *directions: Tensor | None
+    ) -> Gradients:
+        parts = []
+        for (key, flag), direction in zip(flags.items(), directions, strict=True):
+            if direction is None or not arguments[flag]:
+                continue
+            moved = arguments | {key: direction}
+            parts.append(gradients_of(name, flags, moved, needed - {key}))
+            if "grad" in needed:
+                parts.append({"grad": again(name, moved)})
+        return total_of(parts)
 
 
-@derivative_of(f"{_ATTENTION}_backward")
-def _attention_backward(
-    arguments: dict[str, Any], needed: set[str], *directions: Tensor | None
-) -> Gradients:
-    # The operator is linear in each of the two, so a direction simply takes that one's place.
-    parts = []
-    for (key, flag), direction in zip(_ATTENTION_FLAGS.items(), directions, strict=True):
-        if direction is None or not arguments[flag]:
-            continue
-        moved = arguments | {key: direction}
-        parts.append(gradients_of(_ATTENTION, _ATTENTION_FLAGS, moved, needed - {key}))
-        if "grad" in needed:
-            parts.append({"grad": again(_ATTENTION, moved)})
-    return total_of(parts)
+def _deformable(name: str, features: str, weights: str) -> None:
+    _first_derivative(
+        name,
+        {
+            features: "features_grad",
+            "sampling_locations": "locations_grad",
+            weights: "weights_grad",
+        },
+    )
 
+    @derivative_of(f"{name}_backward")
+    def second(*_: Any) -> Gradients:
+        raise NotImplementedError(f"{name} has no second derivative")
+
+
+_linear_in_each(
+    "geometric_kernel_attention", {"value": "value_grad", "attention_weights": "weights_grad"}
+)
+_linear_in_each("bev_pool", {"depth": "depth_grad", "features": "features_grad"})
+_deformable("ms_deform_attn", "value", "attention_weights")
+_deformable("deformable_aggregation", "features", "weights")
 
 _SAMPLING_FLAGS = {"input": "input_grad", "grid": "grid_grad"}
-
-
-@derivative_of("grid_sample")
-def _grid_sample(arguments: dict[str, Any], needed: set[str], grad: Tensor) -> Gradients:
-    return gradients_of("grid_sample", _SAMPLING_FLAGS, arguments, needed, grad=grad)
+_first_derivative("grid_sample", _SAMPLING_FLAGS)
 
 
 @derivative_of("grid_sample_backward")

@@ -1,0 +1,159 @@
+// bev_pool on the CPU. Once the entries are grouped, they are ragged taps for the row kernels.
+
+#include "core/dispatch.h"
+#include "cpu/matrix.h"
+#include "cpu/rows.h"
+#include "ops/bev_pool/cpu_plan.h"
+
+namespace bevops::pooling {
+namespace {
+
+// The widest strip whose sums the row kernels hold in registers.
+constexpr int64_t kBlockChannels = 64;
+
+// A [B,N,H,W,C] array, as a matrix of pixels by channels for each camera.
+template <class AnyArray>
+auto cameras_of(const AnyArray& array, const ArraySpec& spec) {
+  return BasicImages{matrix_of(array, merged_stride(spec, 2, 3), spec.strides[4]), spec.strides[0],
+                     spec.shape[1], spec.strides[1]};
+}
+
+struct Tile {
+  Tile(const PoolPlan& plan, int64_t task, int64_t image_rows)
+      : image(task / ceil_div(image_rows, plan.tile_rows)),
+        rows(piece(task % ceil_div(image_rows, plan.tile_rows), plan.tile_rows, image_rows)),
+        first((image * image_rows) + rows.begin),
+        extent{rows.size(), plan.sizes.channels} {}
+
+  template <class Byte>
+  BasicMatrix<Byte> within(const BasicImages<Byte>& images) const {
+    return images[image].from(rows.begin);
+  }
+
+  int64_t image;
+  Range rows;
+  int64_t first;  // numbered through all images
+  Extent extent;
+};
+
+template <class Real>
+class Pass {
+ public:
+  Pass(const PoolPlan& plan, const Job& job, const Entries& entries, const Ranks& keys,
+       const Ranks& sources)
+      : groups(plan.grouping, job, entries, keys, sources),
+        weights(job.at<Real>(plan.weights)),
+        plan_(plan),
+        job_(job),
+        entries_(entries) {}
+
+  void read_from(const ConstImages& images, int64_t image_rows) {
+    source_ = reinterpret_cast<const Real*>(images.first.data);
+    if (!plan_.packs_source) return;
+    Real* const packed = job_.at<Real>(plan_.source);
+    job_.for_each_task(plan_.packing, [&](int64_t /*worker*/, int64_t task) {
+      const Tile tile(plan_, task, image_rows);
+      load_rows(tile.within(images), matrix_of(packed, plan_.width).from(tile.first), tile.extent);
+    });
+    source_ = packed;
+  }
+
+  // Each row of the tile becomes the weighted sum of its entries' sources.
+  void sum(int64_t worker, const Tile& tile, Matrix to) const {
+    const int64_t first = groups.starts[tile.first];
+    const int64_t count = groups.starts[tile.first + tile.rows.size()] - first;
+    if (count == 0 && to.row_stride == 1)
+      return clear_matrix(to.transposed(), {tile.extent.columns, tile.extent.rows});
+    if (entries_.weighted) {
+      load_picked_rows(entries_.depth, groups.depths + first, matrix_of(weights + first, 1),
+                       {count, 1});
+    } else {
+      std::fill_n(weights + first, count, Real{1});
+    }
+    Real* const sums = job_.at<Real>(plan_.tile_scratch, worker);
+    for (int64_t channel = 0; channel < plan_.width; channel += kBlockChannels) {
+      kernels_.gather(taps_of(tile), {source_ + channel, plan_.width},
+                      std::min(kBlockChannels, plan_.width - channel),
+                      {sums + channel, plan_.width});
+    }
+    store_rows(matrix_of(sums, plan_.width), to, tile.extent);
+  }
+
+  // Each entry's weight becomes the product of its source and its row of `values`.
+  void multiply(int64_t worker, const Tile& tile, ConstMatrix values) const {
+    Real* const rows = job_.at<Real>(plan_.tile_scratch, worker);
+    load_rows(values, matrix_of(rows, plan_.width), tile.extent);
+    kernels_.dot(taps_of(tile), {rows, plan_.width}, {source_, plan_.width}, plan_.width, weights);
+  }
+
+  const Groups<RowIndex<Real>> groups;
+  Real* const weights;
+
+ private:
+  Taps<Real> taps_of(const Tile& tile) const {
+    return Taps<Real>::ragged(groups.rows, weights, groups.starts + tile.first, tile.rows.size());
+  }
+
+  const PoolPlan& plan_;
+  const Job& job_;
+  const Entries& entries_;
+  const RowKernels<Real> kernels_ = row_kernels<Real>();
+  const Real* source_ = nullptr;
+};
+
+int64_t pixels_of(const ArraySpec& features) { return features.shape[2] * features.shape[3]; }
+
+void forward(const PoolPlan& plan, Job& job) {
+  const Entries entries(job, kForward, plan.sizes);
+  const ArrayView& features = job.input(kForward.features);
+  const Images grids = grids_of(job.outputs[0], job.outputs[0].spec);
+  with_real_type(plan.sizes.real, [&]<class Real>() {
+    Pass<Real> pass(plan, job, entries, entries.cells, entries.rows);
+    if (job.call.options<BevPoolOptions>().sorted && !pass.groups.came_sorted) {
+      fail(job.call.schema().name, "ranks_bev must never fall since sorted is set, but it does");
+    }
+    pass.read_from(cameras_of(features, features), pixels_of(features));
+    job.for_each_task(plan.split, [&](int64_t worker, int64_t task) {
+      const Tile tile(plan, task, plan.sizes.grid_cells);
+      pass.sum(worker, tile, tile.within(grids));
+    });
+  });
+}
+
+// On one thread, since entries may share a depth.
+template <class Real>
+void add_up_depths(const Pass<Real>& pass, int64_t entries, const Array& output) {
+  with_real_type(output.spec.dtype, [&]<class T>() {
+    T* const sums = output.as<T>();
+    std::fill_n(sums, output.spec.elements(), T{0});
+    for (int64_t i = 0; i < entries; ++i)
+      sums[pass.groups.depths[i]] += static_cast<T>(pass.weights[i]);
+  });
+}
+
+void backward(const PoolPlan& plan, Job& job) {
+  const auto& options = job.call.options<BevPoolOptions>();
+  const Entries entries(job, kBackward, plan.sizes);
+  const ArrayView& grad = job.input(kBackward.grad);
+  const ArrayView& features = job.input(kBackward.features);
+  const Array& feature_grads = job.outputs[1];
+  with_real_type(plan.sizes.real, [&]<class Real>() {
+    Pass<Real> pass(plan, job, entries, entries.rows, entries.cells);
+    pass.read_from(grids_of(grad, grad), plan.sizes.grid_cells);
+    job.for_each_task(plan.split, [&](int64_t worker, int64_t task) {
+      const Tile tile(plan, task, pixels_of(features));
+      if (options.features_grad)
+        pass.sum(worker, tile, tile.within(cameras_of(feature_grads, feature_grads.spec)));
+      if (options.depth_grad)
+        pass.multiply(worker, tile, tile.within(cameras_of(features, features)));
+    });
+    if (options.depth_grad) add_up_depths(pass, plan.sizes.entries, job.outputs[0]);
+  });
+}
+
+}  // namespace
+
+Backend cpu_forward() { return make_backend<PoolPlan, plan_forward, forward>(); }
+Backend cpu_backward() { return make_backend<PoolPlan, plan_backward, backward>(); }
+
+}  // namespace bevops::pooling

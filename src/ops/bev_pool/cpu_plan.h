@@ -1,0 +1,24 @@
+// The CPU plan of either pass of bev_pool. A task is a tile of the rows that the pass writes: cells
+// in the forward pass, and features in the backward one. The other kind is its source.
+#pragma once
+
+#include "ops/bev_pool/groups.h"
+
+namespace bevops::pooling {
+
+struct PoolPlan : Plan {
+  Sizes sizes;
+  GroupingPlan grouping;
+  int64_t width = 1;  // the channels, padded
+  int64_t tile_rows = 1;
+  bool packs_source = false;
+  Split packing;  // a task is a tile here too
+
+  Region weights, source;
+  Region tile_scratch;  // one for every worker
+};
+
+void plan_forward(PoolPlan& plan, const Call& call, const Platform& platform);
+void plan_backward(PoolPlan& plan, const Call& call, const Platform& platform);
+
+}  // namespace bevops::pooling

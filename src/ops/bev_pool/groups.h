@@ -1,0 +1,142 @@
+// Groups bev_pool's entries by one of their ranks, the key, with a stable counting sort.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+
+#include "core/fail.h"
+#include "ops/bev_pool/bev_pool.h"
+
+namespace bevops::pooling {
+
+struct GroupingPlan {
+  Split parts;  // one range of entries for each worker
+  Region starts, sources, depths;
+  Region counts;  // one for every part
+};
+
+template <class Row>
+class Groups {
+ public:
+  // Throws if a rank is out of range. Each entry reads the row that `sources` gives.
+  Groups(const GroupingPlan& plan, const Job& job, const Entries& entries, const Ranks& keys,
+         const Ranks& sources)
+      : starts(job.at<int64_t>(plan.starts)),
+        rows(job.at<Row>(plan.sources)),
+        depths(job.at<int64_t>(plan.depths)),
+        plan_(plan),
+        job_(job),
+        entries_(entries),
+        keys_(keys),
+        sources_(sources) {
+    std::atomic<bool> falls = false;
+    for_each_part([&](int64_t /*part*/, Range range) {
+      if (!check_keys(range)) falls = true;
+    });
+    came_sorted = !falls;
+    if (came_sorted) {
+      take_in_order();
+    } else {
+      sort();
+    }
+  }
+
+  int64_t* starts;  // for each key, and then the end
+  Row* rows;
+  int64_t* depths;
+  bool came_sorted = false;
+
+ private:
+  template <class Work>
+  void for_each_part(Work work) const {
+    job_.for_each_task(plan_.parts, [&](int64_t /*worker*/, int64_t part) {
+      work(part, Split{keys_.size, plan_.parts.tasks}.range(part));
+    });
+  }
+
+  [[noreturn, gnu::cold, gnu::noinline]] void refuse(Ranks ranks, int64_t index) const {
+    fail(job_.call.schema().name, ranks.name, " must be at least 0 and below ", ranks.limit,
+         ", got ", ranks[index], " at index ", index);
+  }
+
+  int64_t checked(const Ranks& ranks, int64_t index) const {
+    const int64_t rank = ranks[index];
+    if (!ranks.allows(rank)) refuse(ranks, index);
+    return rank;
+  }
+
+  // Returns whether they never fall.
+  bool check_keys(Range range) const {
+    const Ranks keys = keys_;
+    int64_t before = range.begin > 0 ? keys[range.begin - 1] : 0;
+    bool falls = false;
+    for (int64_t i = range.begin; i < range.end; ++i) {
+      const int64_t key = checked(keys, i);
+      falls |= key < before;
+      before = key;
+    }
+    return !falls;
+  }
+
+  template <class Place>
+  void move_entries(Range range, Place place) const {
+    // Copies, which the compiler knows that no store changes.
+    const Ranks sources = sources_;
+    const Entries entries = entries_;
+    Row* const to_rows = rows;
+    int64_t* const to_depths = depths;
+    for (int64_t i = range.begin; i < range.end; ++i) {
+      const int64_t to = place(i);
+      to_rows[to] = static_cast<Row>(checked(sources, i));
+      if (entries.weighted) to_depths[to] = checked(entries.depths, i);
+    }
+  }
+
+  void take_in_order() const {
+    for_each_part([&](int64_t /*part*/, Range range) {
+      move_entries(range, [](int64_t i) { return i; });
+      if (range.size() == 0) return;
+      // With no branch on where a group ends: later stores win, and gaps are then filled.
+      const Ranks keys = keys_;
+      int64_t* const first = starts;
+      const int64_t low = range.begin > 0 ? keys[range.begin - 1] + 1 : 0;
+      const int64_t high = keys[range.end - 1];
+      std::fill(first + low, first + high + 1, range.end);
+      for (int64_t i = range.end - 1; i >= range.begin && keys[i] >= low; --i) first[keys[i]] = i;
+      for (int64_t key = high - 1; key >= low; --key)
+        first[key] = std::min(first[key], first[key + 1]);
+    });
+    const int64_t used = keys_.size > 0 ? keys_[keys_.size - 1] + 1 : 0;
+    std::fill(starts + used, starts + keys_.limit + 1, keys_.size);
+  }
+
+  void sort() const {
+    for_each_part([&](int64_t part, Range range) {
+      const Ranks keys = keys_;
+      auto* const counts = job_.at<Row>(plan_.counts, part);
+      std::fill_n(counts, keys.limit, 0);
+      for (int64_t i = range.begin; i < range.end; ++i) ++counts[keys[i]];
+    });
+    Row total = 0;
+    for (int64_t key = 0; key < keys_.limit; ++key) {
+      starts[key] = total;
+      for (int64_t part = 0; part < plan_.parts.tasks; ++part) {
+        total += std::exchange(job_.at<Row>(plan_.counts, part)[key], total);
+      }
+    }
+    starts[keys_.limit] = total;
+    for_each_part([&](int64_t part, Range range) {
+      move_entries(range, [keys = keys_, next = job_.at<Row>(plan_.counts, part)](int64_t i) {
+        return next[keys[i]]++;
+      });
+    });
+  }
+
+  const GroupingPlan& plan_;
+  const Job& job_;
+  const Entries& entries_;
+  const Ranks& keys_;
+  const Ranks& sources_;
+};
+
+}  // namespace bevops::pooling

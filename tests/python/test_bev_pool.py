@@ -1,0 +1,56 @@
+import bevops
+import numpy as np
+import oracles
+import pytest
+import torch
+from arrays import FLOATS, assert_close, channel_counts, layouts, seeds
+from hypothesis import given
+from hypothesis import strategies as st
+from operator_cases import CASES
+
+
+@given(seeds, channel_counts, st.sampled_from(FLOATS), layouts, st.booleans(), st.booleans())
+def test_matches_the_oracle(backend, seed, channels, dtype, layout, weighted, in_order):
+    torch.manual_seed(seed)
+    batch, cameras, layers = torch.randint(1, 4, (3,)).tolist()
+    bins, height, width, y, x = torch.randint(1, 20, (5,)).tolist()
+    depth = torch.rand(batch, cameras, bins, height, width).to(dtype)
+    features = torch.randn(batch, cameras, height, width, channels).to(dtype)
+    limits = (depth.numel(), features.numel() // channels, batch * layers * y * x)
+    ranks = [torch.randint(limit, (seed % 3000,)) for limit in limits]
+    shape = (batch, layers, y, x, channels)
+    grad = torch.randn(shape).movedim(4, 1).to(dtype)
+
+    def run(function, convert, ranks, **options):
+        leaves = [convert(t).requires_grad_() for t in (depth, features)]
+        output = function(leaves[0] if weighted else None, leaves[1], *ranks, shape, **options)
+        return output, *torch.autograd.grad(output, leaves[not weighted :], convert(grad))
+
+    expected = run(oracles.bev_pool, lambda t: t.detach().double(), ranks)
+    ranks = [
+        layout(each.to(backend)) for each in (bevops.sort_bev_ranks(*ranks) if in_order else ranks)
+    ]
+    actual = run(bevops.bev_pool, lambda t: layout(t.to(backend)), ranks, sorted=in_order)
+    assert actual[0].is_contiguous()
+    for a, e in zip(actual, expected, strict=True):
+        assert_close(a, e)
+
+
+def test_sorting_once_changes_no_bit(device):
+    case = CASES["bev_pool"]
+    depth, features, *ranks = case.inputs(device, 5000)
+    prepared = bevops.sort_bev_ranks(*ranks)
+    assert torch.equal(case(depth, features, *prepared), case(depth, features, *ranks))
+    as_arrays = bevops.sort_bev_ranks(*(each.cpu().numpy() for each in ranks))
+    np.testing.assert_array_equal(as_arrays, torch.stack(prepared).cpu())
+    with pytest.raises(ValueError, match="sort_bev_ranks: ranks must be vectors of one length"):
+        bevops.sort_bev_ranks(ranks[0], ranks[1], ranks[2][1:])
+
+
+def test_without_depth_it_needs_no_depth_ranks():
+    features = np.arange(4, dtype=np.float32).reshape(1, 1, 1, 2, 2)
+    inputs = (None, features, None, np.array([1, 0, 1]), np.array([2, 2, 0]), (1, 1, 1, 3, 2))
+    output = bevops.bev_pool(*inputs)
+    assert output.reshape(2, 3).tolist() == [[2, 0, 2], [3, 0, 4]]
+    grad_depth, grad_features = bevops.bev_pool_backward(np.ones_like(output), *inputs)
+    assert (grad_depth.shape, grad_features.ravel().tolist()) == ((0,), [1, 1, 2, 2])
