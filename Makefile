@@ -83,4 +83,4 @@ bench-cpp: .venv/.group-build
 	$(PIP) . --no-build-isolation -C build-dir=build/python
 	touch $@
 
-include tools/gpu-check.mk
+include $(wildcard tools/*.mk)

@@ -20,7 +20,9 @@ def test_a_plan_foretells_the_outputs(case):
     names = [entry.name for entry in (*declared.inputs, *declared.attributes)]
     planned = bevops.plan(case.name, **dict(zip(names, arguments, strict=False))).outputs
     assert case.fixed_size == all(-1 not in spec.shape for spec in planned)
-    for spec, result in zip(planned, (ArraySpec.of(t.numpy()) for t in as_tuple(results)), strict=True):
+    for spec, result in zip(
+        planned, (ArraySpec.of(t.numpy()) for t in as_tuple(results)), strict=True
+    ):
         if -1 not in spec.shape:
             assert spec == result
         assert spec.dtype == result.dtype
