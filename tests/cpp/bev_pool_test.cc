@@ -82,6 +82,7 @@ TEST_P(Backends, BevPoolRefusesBadRanks) {
   const Tensor good = pair(0, 1);
   const auto expect_refusal = [&](const Tensor& depths, const Tensor& rows, const Tensor& cells,
                                   const char* message) {
+    SetUp();  // a failed assertion leaves a device unusable
     const BevPoolInputs inputs{values.view(), values, depths.view(), rows, cells};
     EXPECT_THAT([&] { run(bev_pool_call(inputs, {1, 1, 3, true})); },
                 ::testing::ThrowsMessage<Error>(::testing::HasSubstr(message)));

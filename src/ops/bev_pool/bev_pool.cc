@@ -86,10 +86,6 @@ Entries::Entries(const Job& job, Inputs inputs, const Sizes& sizes)
   depth = matrix_of(given, merged_stride(given, 0, 4), 1);
 }
 
-void flatten_depth(Plan& plan, const Call& call, Inputs inputs) {
-  if (call.inputs()[inputs.depth]) with_merged_axes(plan, call, inputs.depth, 0, 4);
-}
-
 }  // namespace pooling
 
 const Operator& bev_pool_operator() {

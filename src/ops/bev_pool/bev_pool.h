@@ -52,11 +52,8 @@ struct Entries {
 
   Ranks cells, rows, depths;
   bool weighted;
-  ConstMatrix depth;  // one column
+  ConstMatrix depth;  // one column, so the plan must merge its axes
 };
-
-// Adds to the plan any copy that Entries needs.
-void flatten_depth(Plan& plan, const Call& call, Inputs inputs);
 
 // A [B,C,Z,Y,X] array, as a matrix of cells by channels for each batch element.
 template <class AnyArray>

@@ -41,11 +41,7 @@ class Pass {
  public:
   Pass(const PoolPlan& plan, const Job& job, const Entries& entries, const Ranks& keys,
        const Ranks& sources)
-      : groups(plan.grouping, job, entries, keys, sources),
-        weights(job.at<Real>(plan.weights)),
-        plan_(plan),
-        job_(job),
-        entries_(entries) {}
+      : groups(plan.grouping, job, entries, keys, sources), plan_(plan), job_(job) {}
 
   void read_from(const ConstImages& images, int64_t image_rows) {
     source_ = reinterpret_cast<const Real*>(images.first.data);
@@ -60,16 +56,9 @@ class Pass {
 
   // Each row of the tile becomes the weighted sum of its entries' sources.
   void sum(int64_t worker, const Tile& tile, Matrix to) const {
-    const int64_t first = groups.starts[tile.first];
-    const int64_t count = groups.starts[tile.first + tile.rows.size()] - first;
-    if (count == 0 && to.row_stride == 1)
+    const bool empty = groups.starts[tile.first] == groups.starts[tile.first + tile.rows.size()];
+    if (empty && to.row_stride == 1)
       return clear_matrix(to.transposed(), {tile.extent.columns, tile.extent.rows});
-    if (entries_.weighted) {
-      load_picked_rows(entries_.depth, groups.depths + first, matrix_of(weights + first, 1),
-                       {count, 1});
-    } else {
-      std::fill_n(weights + first, count, Real{1});
-    }
     Real* const sums = job_.at<Real>(plan_.tile_scratch, worker);
     for (int64_t channel = 0; channel < plan_.width; channel += kBlockChannels) {
       kernels_.gather(taps_of(tile), {source_ + channel, plan_.width},
@@ -83,20 +72,20 @@ class Pass {
   void multiply(int64_t worker, const Tile& tile, ConstMatrix values) const {
     Real* const rows = job_.at<Real>(plan_.tile_scratch, worker);
     load_rows(values, matrix_of(rows, plan_.width), tile.extent);
-    kernels_.dot(taps_of(tile), {rows, plan_.width}, {source_, plan_.width}, plan_.width, weights);
+    kernels_.dot(taps_of(tile), {rows, plan_.width}, {source_, plan_.width}, plan_.width,
+                 groups.weights);
   }
 
-  const Groups<RowIndex<Real>> groups;
-  Real* const weights;
+  const Groups<Real> groups;
 
  private:
   Taps<Real> taps_of(const Tile& tile) const {
-    return Taps<Real>::ragged(groups.rows, weights, groups.starts + tile.first, tile.rows.size());
+    return Taps<Real>::ragged(groups.rows, groups.weights, groups.starts + tile.first,
+                              tile.rows.size());
   }
 
   const PoolPlan& plan_;
   const Job& job_;
-  const Entries& entries_;
   const RowKernels<Real> kernels_ = row_kernels<Real>();
   const Real* source_ = nullptr;
 };
@@ -127,7 +116,7 @@ void add_up_depths(const Pass<Real>& pass, int64_t entries, const Array& output)
     T* const sums = output.as<T>();
     std::fill_n(sums, output.spec.elements(), T{0});
     for (int64_t i = 0; i < entries; ++i)
-      sums[pass.groups.depths[i]] += static_cast<T>(pass.weights[i]);
+      sums[pass.groups.depths[i]] += static_cast<T>(pass.groups.weights[i]);
   });
 }
 

@@ -31,14 +31,24 @@ void plan_grouping(PoolPlan& plan, int64_t keys, const Platform& platform) {
   const int64_t parts = std::clamp<int64_t>(
       sizes.entries / (1 + (keys / 4)), 1,
       useful_workers(approximate_product(sizes.entries, kGroupingCyclesPerEntry), platform));
-  plan.grouping = {
-      .parts = {parts, parts},
-      .starts = reserve(plan, checked_product(checked_sum(keys, 1), 8)),
-      .sources = reserve(plan, checked_product(sizes.entries, real)),
-      .depths = reserve(plan, sizes.depths ? checked_product(sizes.entries, 8) : 0),
-      .counts = reserve(plan, checked_product(keys, real), parts),
-  };
-  plan.weights = reserve(plan, checked_product(sizes.entries, real));
+  GroupingPlan& grouping = plan.grouping;
+  grouping.parts = {parts, parts};
+  grouping.starts = reserve(plan, checked_product(checked_sum(keys, 1), 8));
+  grouping.counts = reserve(plan, checked_product(keys, real), parts);
+  grouping.sources = reserve(plan, checked_product(sizes.entries, real));
+  grouping.weights = reserve(plan, checked_product(sizes.entries, real));
+}
+
+void plan_depth(PoolPlan& plan, const Call& call, Inputs inputs) {
+  const Sizes& sizes = plan.sizes;
+  if (!sizes.depths) return;
+  const ArraySpec depth = with_merged_axes(plan, call, inputs.depth, 0, 4);
+  GroupingPlan& grouping = plan.grouping;
+  grouping.converts_depth = depth.dtype != sizes.real || merged_stride(depth, 0, 4) != 1;
+  grouping.keeps_depths = inputs.grad >= 0 && call.options<BevPoolOptions>().depth_grad;
+  if (grouping.converts_depth)
+    grouping.converted_depth = reserve(plan, checked_product(*sizes.depths, size_of(sizes.real)));
+  if (grouping.keeps_depths) grouping.depths = reserve(plan, checked_product(sizes.entries, 8));
 }
 
 // `source_type` is given if the source is one matrix with adjacent channels.
@@ -48,8 +58,10 @@ void plan_pass(PoolPlan& plan, Side written, Side source, std::optional<DType> s
   plan_grouping(plan, written.rows(), platform);
   plan.width = padded_width(sizes.channels);
   const int64_t row_bytes = checked_product(plan.width, size_of(sizes.real));
-  const int64_t fitting = platform.fast_memory_bytes / kTileShareOfFastMemory / row_bytes;
-  plan.tile_rows = std::clamp(fitting / kMaxLanes * kMaxLanes, kMaxLanes, kMaxTileRows);
+  // Whole vectors of rows transpose fastest.
+  const int64_t fitting = std::max<int64_t>(platform.fast_memory_bytes / row_bytes, 1);
+  plan.tile_rows = std::min(
+      {round_up(ceil_div(fitting, kTileShareOfFastMemory), kMaxLanes), fitting, kMaxTileRows});
   plan.tile = {{"rows", plan.tile_rows}, {"channels", sizes.channels}};
   plan.tile_bytes = checked_product(plan.tile_rows, row_bytes);
 
@@ -75,7 +87,7 @@ std::optional<DType> type_if(bool usable, const ArraySpec& spec) {
 
 void plan_forward(PoolPlan& plan, const Call& call, const Platform& platform) {
   plan.sizes = Sizes(call, kForward);
-  flatten_depth(plan, call, kForward);
+  plan_depth(plan, call, kForward);
   const ArraySpec features = with_merged_axes(plan, call, kForward.features, 2, 3);
   plan_pass(plan, cell_side(plan.sizes), feature_side(features),
             type_if(axes_merge(features, 0, 4) && merged_stride(features, 0, 4) == 1, features),
@@ -84,7 +96,7 @@ void plan_forward(PoolPlan& plan, const Call& call, const Platform& platform) {
 
 void plan_backward(PoolPlan& plan, const Call& call, const Platform& platform) {
   plan.sizes = Sizes(call, kBackward);
-  flatten_depth(plan, call, kBackward);
+  plan_depth(plan, call, kBackward);
   const ArraySpec features = with_merged_axes(plan, call, kBackward.features, 2, 3);
   const ArraySpec grad = with_merged_axes(plan, call, kBackward.grad, 2, 4);
   const Dims& strides = grad.strides;

@@ -14,7 +14,7 @@ struct PoolPlan : Plan {
   bool packs_source = false;
   Split packing;  // a task is a tile here too
 
-  Region weights, source;
+  Region source;
   Region tile_scratch;  // one for every worker
 };
 

@@ -152,7 +152,7 @@ void plan_sums(PoolPlan& plan, const Call& call, pooling::Inputs inputs, const P
     fail(call.schema().name, "ranks_bev must have at most ", UINT32_MAX, " entries on CUDA, got ",
          sizes.entries);
   const bool backward = inputs.grad >= 0;
-  pooling::flatten_depth(plan, call, inputs);
+  if (sizes.depths) with_merged_axes(plan, call, inputs.depth, 0, 4);
   const ArraySpec features = with_merged_axes(plan, call, inputs.features, 0, 3);
   plan.dtype = features.dtype;
   if (backward || !call.options<BevPoolOptions>().sorted) {

@@ -5,24 +5,30 @@
 #include <atomic>
 
 #include "core/fail.h"
+#include "cpu/matrix.h"
 #include "ops/bev_pool/bev_pool.h"
 
 namespace bevops::pooling {
 
 struct GroupingPlan {
   Split parts;  // one range of entries for each worker
-  Region starts, sources, depths;
+  bool converts_depth = false;
+  bool keeps_depths = false;
+  Region converted_depth, starts, sources, weights, depths;
   Region counts;  // one for every part
 };
 
-template <class Row>
+template <class Real>
 class Groups {
+  using Row = RowIndex<Real>;
+
  public:
   // Throws if a rank is out of range. Each entry reads the row that `sources` gives.
   Groups(const GroupingPlan& plan, const Job& job, const Entries& entries, const Ranks& keys,
          const Ranks& sources)
       : starts(job.at<int64_t>(plan.starts)),
         rows(job.at<Row>(plan.sources)),
+        weights(job.at<Real>(plan.weights)),
         depths(job.at<int64_t>(plan.depths)),
         plan_(plan),
         job_(job),
@@ -30,8 +36,10 @@ class Groups {
         keys_(keys),
         sources_(sources) {
     std::atomic<bool> falls = false;
-    for_each_part([&](int64_t /*part*/, Range range) {
-      if (!check_keys(range)) falls = true;
+    for_each_part([&](int64_t part, Range range) {
+      if (plan.converts_depth)
+        convert_depth(Split{entries.depths.limit, plan.parts.tasks}.range(part));
+      if (keys_fall(range)) falls = true;
     });
     came_sorted = !falls;
     if (came_sorted) {
@@ -43,7 +51,8 @@ class Groups {
 
   int64_t* starts;  // for each key, and then the end
   Row* rows;
-  int64_t* depths;
+  Real* weights;
+  int64_t* depths;  // if the plan keeps them
   bool came_sorted = false;
 
  private:
@@ -65,17 +74,18 @@ class Groups {
     return rank;
   }
 
-  // Returns whether they never fall.
-  bool check_keys(Range range) const {
+  void convert_depth(Range range) const {
+    copy_matrix(entries_.depth.from(range.begin),
+                matrix_of(job_.at<Real>(plan_.converted_depth) + range.begin, 1),
+                {range.size(), 1});
+  }
+
+  bool keys_fall(Range range) const {
     const Ranks keys = keys_;
-    int64_t before = range.begin > 0 ? keys[range.begin - 1] : 0;
-    bool falls = false;
-    for (int64_t i = range.begin; i < range.end; ++i) {
-      const int64_t key = checked(keys, i);
-      falls |= key < before;
-      before = key;
+    for (int64_t i = std::max<int64_t>(range.begin, 1); i < range.end; ++i) {
+      if (keys[i] < keys[i - 1]) return true;
     }
-    return !falls;
+    return false;
   }
 
   template <class Place>
@@ -83,16 +93,24 @@ class Groups {
     // Copies, which the compiler knows that no store changes.
     const Ranks sources = sources_;
     const Entries entries = entries_;
+    const Real* const depth = plan_.converts_depth
+                                  ? job_.at<Real>(plan_.converted_depth)
+                                  : reinterpret_cast<const Real*>(entries.depth.data);
     Row* const to_rows = rows;
-    int64_t* const to_depths = depths;
+    Real* const to_weights = weights;
+    int64_t* const to_depths = plan_.keeps_depths ? depths : nullptr;
     for (int64_t i = range.begin; i < range.end; ++i) {
       const int64_t to = place(i);
+      const int64_t rank = entries.weighted ? checked(entries.depths, i) : 0;
       to_rows[to] = static_cast<Row>(checked(sources, i));
-      if (entries.weighted) to_depths[to] = checked(entries.depths, i);
+      to_weights[to] = entries.weighted ? depth[rank] : 1;
+      if (to_depths != nullptr) to_depths[to] = rank;
     }
   }
 
   void take_in_order() const {
+    if (keys_.size > 0) checked(keys_, 0);
+    const int64_t used = keys_.size > 0 ? checked(keys_, keys_.size - 1) + 1 : 0;
     for_each_part([&](int64_t /*part*/, Range range) {
       move_entries(range, [](int64_t i) { return i; });
       if (range.size() == 0) return;
@@ -106,7 +124,6 @@ class Groups {
       for (int64_t key = high - 1; key >= low; --key)
         first[key] = std::min(first[key], first[key + 1]);
     });
-    const int64_t used = keys_.size > 0 ? keys_[keys_.size - 1] + 1 : 0;
     std::fill(starts + used, starts + keys_.limit + 1, keys_.size);
   }
 
@@ -115,7 +132,7 @@ class Groups {
       const Ranks keys = keys_;
       auto* const counts = job_.at<Row>(plan_.counts, part);
       std::fill_n(counts, keys.limit, 0);
-      for (int64_t i = range.begin; i < range.end; ++i) ++counts[keys[i]];
+      for (int64_t i = range.begin; i < range.end; ++i) ++counts[checked(keys, i)];
     });
     Row total = 0;
     for (int64_t key = 0; key < keys_.limit; ++key) {

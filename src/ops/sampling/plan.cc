@@ -81,7 +81,10 @@ SlabAccess choose_access(const SamplingPlan& plan) {
   const double reads = reads_per_pixel(problem);
   if (usable_in_place(plan, problem.features)) {
     const bool cached = slab_bytes(problem, plan.block_channels) <= 2 * kCachedSlabBytes;
-    return cached && reads >= kReadsWorthPacking ? SlabAccess::kPacked : SlabAccess::kInPlace;
+    // One head's rows, left in place, crowd into a few of the cache's sets.
+    const bool spread = problem.adjacent_images > 1;
+    return (cached || spread) && reads >= kReadsWorthPacking ? SlabAccess::kPacked
+                                                             : SlabAccess::kInPlace;
   }
   return reads >= packing_cost(problem.features) ? SlabAccess::kPacked : SlabAccess::kFetched;
 }
@@ -176,18 +179,22 @@ void plan_sampling(SamplingPlan& plan, const SamplingProblem& problem, const Pla
       problem.features.channel_stride == 1 && problem.sample_values.channel_stride == 1;
   const bool stays_in_place = contiguous && reads_per_pixel(problem) < kReadsWorthPacking;
   const int64_t widest = contiguous ? kMaxContiguousChannels : kMaxBlockChannels;
-  set_blocks(plan, stays_in_place ? widest : cached_block_channels(problem, widest));
+  // Narrower blocks find every tap again, which only a slab that then fits the cache repays.
+  const bool never_cached = contiguous && slab_bytes(problem, kMinBlockChannels) > kCachedSlabBytes;
+  set_blocks(plan,
+             stays_in_place || never_cached ? widest : cached_block_channels(problem, widest));
   plan.access = choose_access(plan);
   size_tile(plan, platform);
 
   // A worker packs a slab for itself if there are enough to go round. Otherwise a task is a tile.
   const int64_t workers = useful_workers(cycles(plan), platform);
-  // Heads' samples lie side by side in memory: if all their slabs fit the cache, take them in
-  // turns.
+  // Heads lie side by side in memory. Take them in turns, unless that evicts their copies.
   const int64_t heads = problem.adjacent_images * plan.blocks;
-  if (problem.adjacent_images > 1 &&
+  const bool all_cached =
       2 * slab_bytes(problem, plan.block_channels) * approximate_product(heads) <=
-          approximate_product(platform.fast_memory_bytes)) {
+      approximate_product(platform.fast_memory_bytes);
+  if (problem.adjacent_images > 1 &&
+      (all_cached || reads_per_pixel(problem) < kReadsWorthPacking)) {
     plan.slabs_in_turn = heads;
   }
   const bool whole_slabs =
