@@ -44,21 +44,23 @@ class Pass {
       : groups(plan.grouping, job, entries, keys, sources), plan_(plan), job_(job) {}
 
   void read_from(const ConstImages& images, int64_t image_rows) {
-    source_ = reinterpret_cast<const Real*>(images.first.data);
-    if (!plan_.packs_source) return;
-    Real* const packed = job_.at<Real>(plan_.source);
-    job_.for_each_task(plan_.packing, [&](int64_t /*worker*/, int64_t task) {
+    if (plan_.access == SourceAccess::kInPlace) {
+      source_ = reinterpret_cast<const Real*>(images.first.data);
+      return;
+    }
+    source_ = job_.at<Real>(plan_.source);
+    job_.for_each_task(plan_.packing, [&](int64_t worker, int64_t task) {
+      if (plan_.access == SourceAccess::kFetched) return fetch(worker, task, images, image_rows);
       const Tile tile(plan_, task, image_rows);
-      load_rows(tile.within(images), matrix_of(packed, plan_.width).from(tile.first), tile.extent);
+      load_rows(tile.within(images), copied_rows(tile.first), tile.extent);
     });
-    source_ = packed;
   }
 
   // Each row of the tile becomes the weighted sum of its entries' sources.
   void sum(int64_t worker, const Tile& tile, Matrix to) const {
-    const bool empty = groups.starts[tile.first] == groups.starts[tile.first + tile.rows.size()];
-    if (empty && to.row_stride == 1)
+    if (is_empty(tile) && to.row_stride == 1)
       return clear_matrix(to.transposed(), {tile.extent.columns, tile.extent.rows});
+    if (is_empty(tile) && to.column_stride == 1) return clear_matrix(to, tile.extent);
     Real* const sums = job_.at<Real>(plan_.tile_scratch, worker);
     for (int64_t channel = 0; channel < plan_.width; channel += kBlockChannels) {
       kernels_.gather(taps_of(tile), {source_ + channel, plan_.width},
@@ -70,6 +72,7 @@ class Pass {
 
   // Each entry's weight becomes the product of its source and its row of `values`.
   void multiply(int64_t worker, const Tile& tile, ConstMatrix values) const {
+    if (is_empty(tile)) return;
     Real* const rows = job_.at<Real>(plan_.tile_scratch, worker);
     load_rows(values, matrix_of(rows, plan_.width), tile.extent);
     kernels_.dot(taps_of(tile), {rows, plan_.width}, {source_, plan_.width}, plan_.width,
@@ -79,6 +82,30 @@ class Pass {
   const Groups<Real> groups;
 
  private:
+  bool is_empty(const Tile& tile) const {
+    return groups.starts[tile.first] == groups.starts[tile.first + tile.rows.size()];
+  }
+
+  Matrix copied_rows(int64_t first) const {
+    return matrix_of(job_.at<Real>(plan_.source), plan_.width).from(first);
+  }
+
+  // Gives each entry of a run its own copy of its source.
+  void fetch(int64_t worker, int64_t run, const ConstImages& images, int64_t image_rows) const {
+    const Range entries = piece(run, plan_.tile_rows, plan_.sizes.entries);
+    auto* const offsets = job_.at<int64_t>(plan_.offsets, worker);
+    ConstMatrix elements = images.first;
+    elements.row_stride = 1;
+    for (int64_t i = entries.begin; i < entries.end; ++i) {
+      const int64_t row = std::exchange(groups.rows[i], static_cast<RowIndex<Real>>(i));
+      offsets[i - entries.begin] =
+          (images[row / image_rows].from(row % image_rows).data - elements.data) /
+          size_of(elements.dtype);
+    }
+    load_picked_rows(elements, offsets, copied_rows(entries.begin),
+                     {entries.size(), plan_.sizes.channels});
+  }
+
   Taps<Real> taps_of(const Tile& tile) const {
     return Taps<Real>::ragged(groups.rows, groups.weights, groups.starts + tile.first,
                               tile.rows.size());

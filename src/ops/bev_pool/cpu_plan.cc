@@ -6,9 +6,13 @@
 namespace bevops::pooling {
 namespace {
 
-constexpr int64_t kMaxTileRows = 256;
-constexpr int64_t kTileShareOfFastMemory = 8;
+constexpr int64_t kMaxTileRows = 1024;
+constexpr int64_t kTileShareOfFastMemory = 16;
 constexpr double kGroupingCyclesPerEntry = 3;
+// How many rows can be transposed in the time that it takes to fetch one a channel at a time.
+constexpr int64_t kPlanarRowsPerFetch = 4;
+
+constexpr std::array<std::string_view, 3> kAccessNames = {"in_place", "packed", "fetched"};
 
 // Rows in equal images.
 struct Side {
@@ -18,10 +22,25 @@ struct Side {
   int64_t rows() const { return images * image_rows; }
 };
 
+struct Source : Side {
+  ArraySpec spec;  // with the channels as its last axis
+};
+
 Side cell_side(const Sizes& sizes) { return {sizes.batch, sizes.grid_cells}; }
 Side feature_side(const ArraySpec& features) {
   return {checked_product(features.shape[0], features.shape[1]),
           checked_product(features.shape[2], features.shape[3])};
+}
+
+SourceAccess choose_access(const PoolPlan& plan, const Source& source) {
+  const int channels = source.spec.rank() - 1;
+  if (source.spec.dtype == plan.sizes.real && plan.width == plan.sizes.channels &&
+      axes_merge(source.spec, 0, channels) && merged_stride(source.spec, 0, channels) == 1) {
+    return SourceAccess::kInPlace;
+  }
+  const int64_t rows_per_fetch = source.spec.strides[channels] == 1 ? 1 : kPlanarRowsPerFetch;
+  return plan.sizes.entries < source.rows() / rows_per_fetch ? SourceAccess::kFetched
+                                                             : SourceAccess::kPacked;
 }
 
 void plan_grouping(PoolPlan& plan, int64_t keys, const Platform& platform) {
@@ -51,9 +70,7 @@ void plan_depth(PoolPlan& plan, const Call& call, Inputs inputs) {
   if (grouping.keeps_depths) grouping.depths = reserve(plan, checked_product(sizes.entries, 8));
 }
 
-// `source_type` is given if the source is one matrix with adjacent channels.
-void plan_pass(PoolPlan& plan, Side written, Side source, std::optional<DType> source_type,
-               const Platform& platform) {
+void plan_pass(PoolPlan& plan, Side written, const Source& source, const Platform& platform) {
   const Sizes& sizes = plan.sizes;
   plan_grouping(plan, written.rows(), platform);
   plan.width = padded_width(sizes.channels);
@@ -72,15 +89,16 @@ void plan_pass(PoolPlan& plan, Side written, Side source, std::optional<DType> s
   };
   plan.split = split(written, sizes.entries);
   plan.tile_scratch = reserve(plan, plan.tile_bytes, plan.split.workers);
-  plan.packs_source = source_type != sizes.real || plan.width != sizes.channels;
-  plan.variant = plan.packs_source ? "packed" : "in_place";
-  if (!plan.packs_source) return;
-  plan.packing = split(source, 0);
-  plan.source = reserve(plan, checked_product(source.rows(), row_bytes));
-}
-
-std::optional<DType> type_if(bool usable, const ArraySpec& spec) {
-  return usable ? std::optional(spec.dtype) : std::nullopt;
+  plan.access = choose_access(plan, source);
+  plan.variant = kAccessNames.at(static_cast<size_t>(plan.access));
+  if (plan.access == SourceAccess::kPacked) {
+    plan.packing = split(source, 0);
+    plan.source = reserve(plan, checked_product(source.rows(), row_bytes));
+  } else if (plan.access == SourceAccess::kFetched) {
+    plan.packing = split({1, sizes.entries}, sizes.entries);
+    plan.source = reserve(plan, checked_product(sizes.entries, row_bytes));
+    plan.offsets = reserve(plan, plan.tile_rows * 8, plan.packing.workers);
+  }
 }
 
 }  // namespace
@@ -89,9 +107,7 @@ void plan_forward(PoolPlan& plan, const Call& call, const Platform& platform) {
   plan.sizes = Sizes(call, kForward);
   plan_depth(plan, call, kForward);
   const ArraySpec features = with_merged_axes(plan, call, kForward.features, 2, 3);
-  plan_pass(plan, cell_side(plan.sizes), feature_side(features),
-            type_if(axes_merge(features, 0, 4) && merged_stride(features, 0, 4) == 1, features),
-            platform);
+  plan_pass(plan, cell_side(plan.sizes), {feature_side(features), features}, platform);
 }
 
 void plan_backward(PoolPlan& plan, const Call& call, const Platform& platform) {
@@ -102,10 +118,7 @@ void plan_backward(PoolPlan& plan, const Call& call, const Platform& platform) {
   const Dims& strides = grad.strides;
   const ArraySpec channels_last(grad.dtype, {grad.shape[0], plan.sizes.grid_cells, grad.shape[1]},
                                 {strides[0], merged_stride(grad, 2, 4), strides[1]});
-  plan_pass(
-      plan, feature_side(features), cell_side(plan.sizes),
-      type_if(axes_merge(channels_last, 0, 2) && merged_stride(channels_last, 0, 2) == 1, grad),
-      platform);
+  plan_pass(plan, feature_side(features), {cell_side(plan.sizes), channels_last}, platform);
 }
 
 }  // namespace bevops::pooling

@@ -6,15 +6,21 @@
 
 namespace bevops::pooling {
 
+enum class SourceAccess : uint8_t {
+  kInPlace,
+  kPacked,   // every row is copied: channels-last, padded, of the real type
+  kFetched,  // each entry's row is copied so, because there are few entries
+};
+
 struct PoolPlan : Plan {
   Sizes sizes;
   GroupingPlan grouping;
   int64_t width = 1;  // the channels, padded
   int64_t tile_rows = 1;
-  bool packs_source = false;
+  SourceAccess access = SourceAccess::kInPlace;
   Split packing;  // a task is a tile here too
 
-  Region source;
+  Region source, offsets;
   Region tile_scratch;  // one for every worker
 };
 
