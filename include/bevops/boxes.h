@@ -1,4 +1,7 @@
 // The operators on rotated boxes.
 #pragma once
 
+#include "bevops/boxes_iou_3d.h"
 #include "bevops/boxes_overlap_bev.h"
+#include "bevops/nms_bev.h"
+#include "bevops/points_in_boxes.h"

@@ -108,15 +108,16 @@ double round_to(DType dtype, double value) {
 
 std::vector<double> values_of(const ArrayView& array) {
   std::vector<double> values(array.elements());
-  with_any_type(array.dtype, [&]<class T>() {
+  const auto read = [&]<class T>() {
     for (int64_t i = 0; i < std::ssize(values); ++i)
       values[i] = decode(array.as<T>()[offset_of(array, i)]);
-  });
+  };
+  array.dtype == DType::kBool ? read.operator()<bool>() : with_any_type(array.dtype, read);
   return values;
 }
 
 ::testing::AssertionResult is_close(const ArrayView& actual, const std::vector<double>& expected) {
-  constexpr std::array<double, kDTypeCount> kTolerances = {1e-3, 8e-3, 3e-5, 1e-10, 0, 0};
+  constexpr std::array<double, kDTypeCount> kTolerances = {1e-3, 8e-3, 3e-5, 1e-10, 0, 0, 0};
   const std::vector<double> values = values_of(actual);
   if (values.size() != expected.size()) {
     return ::testing::AssertionFailure() << values.size() << " values, not " << expected.size();

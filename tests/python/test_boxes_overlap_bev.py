@@ -1,74 +1,15 @@
-import json
 import math
-from pathlib import Path
 
 import bevops
 import oracles
 import pytest
 import torch
 from arrays import FLOATS, assert_close, layouts, seeds
+from hard_boxes import FAMILIES, PAIRS, PLACES, boxes, known_cases, placed, uniform
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 overlap = bevops.boxes_overlap_bev
-CASES = [
-    case
-    for case in json.loads(Path(__file__).with_name("box_cases.json").read_text())
-    if case["op"] == "iou"
-]
-PAIRS = 300
-
-
-def uniform(low, high, *shape):
-    return torch.empty(shape or PAIRS, dtype=torch.float64).uniform_(low, high)
-
-
-def boxes(aspect=3.0):
-    length = uniform(1, 6)
-    return torch.stack(
-        [uniform(-1, 1), uniform(-1, 1), length, length / aspect ** uniform(0, 1), uniform(-7, 7)],
-        1,
-    )
-
-
-def changed(a, *, along=0.0, across=0.0, length=1.0, width=1.0, turn=0.0):
-    """Moved in its own frame by shares of its sides, scaled, and turned."""
-    x, y, w, h, angle = a.T
-    shift = torch.complex(along * w, across * h) * torch.polar(torch.ones_like(angle), angle)
-    return torch.stack([x + shift.real, y + shift.imag, w * length, h * width, angle + turn], 1)
-
-
-def nested(a):
-    share = uniform(0.1, 1)
-    return changed(a, along=(1 - share) / 2, length=share)
-
-
-def slightly():
-    return uniform(-1, 1).sign() * 10 ** uniform(-8, -2)
-
-
-FAMILIES = {
-    "random": lambda a: boxes(),
-    "identical": lambda a: a,
-    "flipped by pi": lambda a: changed(a, turn=math.pi),
-    "sides swapped": lambda a: changed(a, turn=math.pi / 2)[:, [0, 1, 3, 2, 4]],
-    "nested with shared edges": nested,
-    "nearly parallel": lambda a: changed(
-        a, along=uniform(-1, 1), across=uniform(-1, 1), turn=slightly()
-    ),
-    "nearly identical": lambda a: changed(a, along=slightly(), across=slightly(), turn=slightly()),
-    "sliding": lambda a: changed(a, along=uniform(-1, 1)),
-    "touching": lambda a: changed(a, along=uniform(-1, 1), across=1 + slightly()),
-    "much smaller": lambda a: changed(a, along=0.5, length=1e-3, width=1e-3, turn=uniform(0, 3)),
-}
-# As (scale, offset).
-PLACES = {
-    "here": (1, 0),
-    "tiny": (1e-25, 0),
-    "huge": (1e25, 0),
-    "300 m away": (1, 300),
-    "100 km away": (1, 1e5),
-}
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -77,21 +18,17 @@ PLACES = {
 def test_hard_families_are_exact(backend, family, seed, place, aspect):
     torch.manual_seed(seed)
     a = boxes(aspect)
-    scale, offset = place
-    a, b = (
-        (t * t.new_tensor([scale] * 4 + [1]) + t.new_tensor([offset] * 2 + [0] * 3)).float()
-        for t in (a, FAMILIES[family](a))
-    )
+    a, b = placed(a, place), placed(FAMILIES[family](a), place)
     for mode in ("iou", "iof"):
         for first, second in ((a, b), (b, a)):
             actual = overlap(first.to(backend), second.to(backend), mode=mode, aligned=True).cpu()
             expected = oracles.boxes_overlap_bev(first, second, mode=mode, aligned=True)
             assert (actual - expected).abs().max() < 1e-5
             assert ((actual >= 0) & (actual <= 1)).all()
-            assert actual[oracles.box_gaps(first, second) > 1e-13 * scale].count_nonzero() == 0
+            assert actual[oracles.box_gaps(first, second) > 1e-13 * place[0]].count_nonzero() == 0
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case["what"])
+@pytest.mark.parametrize("case", known_cases("iou"), ids=lambda case: case["what"])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 def test_known_hard_cases(backend, case, dtype):
     a, b = (torch.tensor([case[key]], dtype=dtype, device=backend) for key in "ab")

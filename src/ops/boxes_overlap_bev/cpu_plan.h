@@ -2,14 +2,10 @@
 
 #include <cstdint>
 
-#include "cpu/lanes.h"
+#include "ops/boxes/tile.h"
 #include "ops/boxes_overlap_bev/overlap.h"
 
 namespace bevops::box_overlap {
-
-// A tile holds each box twice: in double, and in float with the rest of its centre.
-inline constexpr int kDoubleFields = 7;
-inline constexpr int kFloatFields = 9;
 
 enum class Pairing : uint8_t { kLanesAcrossB, kLanesAcrossA, kAligned };
 
@@ -22,5 +18,28 @@ struct OverlapPlan : Plan {
 };
 
 void plan_on_cpu(OverlapPlan& plan, const Call& call, const Platform& platform);
+
+// How one side's gradient is summed. A task owns a tile of that side's boxes, and takes them
+// through one segment of the other side's.
+struct GradientSide {
+  // These set the order of additions, and so follow from the shapes alone.
+  bool lanes_across_own = true;
+  int64_t segment = 1;
+  int64_t segments = 1;
+
+  int64_t own_tile = 1;
+  int64_t other_tile = 1;
+  int64_t tasks = 0;
+  Region partial_sums;  // one for each segment, if there are several
+};
+
+struct GradientPlan : Plan {
+  std::array<GradientSide, 2> sides;
+  int64_t pitch = 0;  // of every array below
+  // One of each for every worker.
+  Region boxes_a, boxes_b, grad, sums, numbers;
+};
+
+void plan_backward_on_cpu(GradientPlan& plan, const Call& call, const Platform& platform);
 
 }  // namespace bevops::box_overlap

@@ -1,32 +1,36 @@
-// boxes_overlap_bev on CUDA: one pair in each thread at a time.
+// Box overlap on CUDA: one pair in each thread at a time.
 #include "core/dispatch.h"
 #include "cuda/launch.cuh"
-#include "ops/boxes_overlap_bev/prepare.cuh"
+#include "ops/boxes_overlap_bev/prepared_pairs.cuh"
 
 namespace bevops::gpu {
 namespace {
 
-#include "ops/boxes_overlap_bev/geometry.inc"
-
 constexpr int kRowsPerThread = 8;
 
-// Out of line, so that its registers are not the float path's.
-[[gnu::noinline]] __device__ float measure_in_double(const PreparedBox& a, const PreparedBox& b,
-                                                     OverlapMode mode) {
-  return static_cast<float>(find_overlap(a.wide, b.wide, mode).value);
-}
+struct Measure {
+  OverlapMode mode;
+  bool solid;
 
-// `held` is b's box, which the caller keeps in registers.
-template <class Real>
-BEVOPS_LANEWISE Real measure(const PreparedBox& a, const PreparedBox& b, const Box<Real>& held,
-                             OverlapMode mode) {
-  if (circles_are_apart(a.in<Real>(), held)) return 0;
-  const Overlap<Real> overlap = find_overlap(a.in<Real>(), held, mode);
-  if constexpr (sizeof(Real) == 4) {
-    if (needs_double(a.narrow, held, overlap)) return measure_in_double(a, b, mode);
+  // Out of line, so that its registers are not the float path's.
+  [[gnu::noinline]] __device__ static float in_double(const PreparedBox& a, const PreparedBox& b,
+                                                      OverlapMode mode, bool solid) {
+    return static_cast<float>(find_overlap(pair_of(a.wide, b.wide, solid), mode).value);
   }
-  return overlap.value;
-}
+
+  // `held` is b's box, which the caller keeps in registers.
+  template <class Real>
+  BEVOPS_LANEWISE Real operator()(const PreparedBox& a, const PreparedBox& b,
+                                  const SolidBox<Real>& held) const {
+    if (circles_are_apart(a.in<Real>().box, held.box)) return 0;
+    const BoxPair<Real> pair = pair_of(a.in<Real>(), held, solid);
+    const Overlap<Real> overlap = find_overlap(pair, mode);
+    if constexpr (sizeof(Real) == 4) {
+      if (needs_double(pair, overlap.separation)) return in_double(a, b, mode, solid);
+    }
+    return overlap.value;
+  }
+};
 
 // Threads run along b, and a block wraps round onto further rows if b is short.
 template <class Real>
@@ -36,7 +40,7 @@ struct MeasureAllPairs {
   Extent extent;
   int column_shift;
   int64_t column_tiles;
-  OverlapMode mode;
+  Measure measure;
   Real* output;
 
   __device__ void operator()(int64_t block) const {
@@ -47,9 +51,9 @@ struct MeasureAllPairs {
     const int64_t first =
         (block / column_tiles * step * kRowsPerThread) + (thread_in_block() >> column_shift);
     const int64_t end = std::min(extent.rows, first + (int64_t{step} * kRowsPerThread));
-    const Box<Real> held = b[j].template in<Real>();
+    const SolidBox<Real> held = b[j].template in<Real>();
     for (int64_t i = first; i < end; i += step)
-      output[(i * extent.columns) + j] = measure(a[i], b[j], held, mode);
+      output[(i * extent.columns) + j] = measure(a[i], b[j], held);
   }
 };
 
@@ -58,17 +62,14 @@ struct MeasureAlignedPairs {
   const PreparedBox* a;
   const PreparedBox* b;
   int64_t count;
-  OverlapMode mode;
+  Measure measure;
   Real* output;
 
   __device__ void operator()(int64_t block) const {
     const int64_t i = thread_in_grid(block);
-    if (i < count) output[i] = measure(a[i], b[i], b[i].template in<Real>(), mode);
+    if (i < count) output[i] = measure(a[i], b[i], b[i].template in<Real>());
   }
 };
-
-// Aligned pairs go in chunks whose prepared boxes stay in the L2 cache.
-constexpr int64_t kAlignedChunk = 1 << 17;
 
 struct OverlapPlan : Plan {
   int column_shift = 0;
@@ -77,11 +78,9 @@ struct OverlapPlan : Plan {
 };
 
 void plan(OverlapPlan& plan, const Call& call, const Platform& platform) {
-  const int64_t count_a = call.input(0).shape[0];
-  const int64_t count_b = call.input(1).shape[0];
-  int64_t boxes = count_a + count_b;
-  if (call.options<BoxOverlapOptions>().aligned) {
-    boxes = std::min(boxes, 2 * kAlignedChunk);
+  const OverlapProblem problem(call);
+  const auto [count_a, count_b] = problem.counts;
+  if (problem.aligned) {
     plan.variant = "aligned";
     plan.tile = {{"pairs", kBlockSize}};
     plan.split = split_blocks(blocks_for(count_a), platform);
@@ -93,30 +92,31 @@ void plan(OverlapPlan& plan, const Call& call, const Platform& platform) {
     plan.tile = {{"boxes_a", rows}, {"boxes_b", 1 << plan.column_shift}};
     plan.split = split_blocks(ceil_div(count_a, rows) * plan.column_tiles, platform);
   }
-  plan.prepared = reserve(plan, checked_product(boxes, sizeof(PreparedBox)));
+  plan.prepared = reserve_prepared_pairs(plan, problem);
 }
 
 template <class Real>
 void run_in(const OverlapPlan& plan, const Job& job) {
-  const auto& options = job.call.options<BoxOverlapOptions>();
-  auto* const prepared = job.at<PreparedBox>(plan.prepared);
-  const Extent extent{job.input(0).shape[0], job.input(1).shape[0]};
+  const OverlapProblem problem(job.call);
+  const Measure measure{problem.mode, problem.reading.solid};
   Real* const output = job.outputs[0].as<Real>();
-  if (!options.aligned) {
-    prepare_boxes(job, {0, extent.rows}, {0, extent.columns}, prepared);
-    return launch(job,
-                  MeasureAllPairs<Real>{prepared, prepared + extent.rows, extent, plan.column_shift,
-                                        plan.column_tiles, options.mode, output},
-                  plan.split.tasks);
-  }
-  for (int64_t chunk = 0; chunk < ceil_div(extent.rows, kAlignedChunk); ++chunk) {
-    const Range pairs = piece(chunk, kAlignedChunk, extent.rows);
-    prepare_boxes(job, pairs, pairs, prepared);
-    launch(job,
-           MeasureAlignedPairs<Real>{prepared, prepared + pairs.size(), pairs.size(), options.mode,
-                                     output + pairs.begin},
-           blocks_for(pairs.size()));
-  }
+  with_prepared_pairs(
+      job, problem, plan.prepared, [&](const PreparedSide& a, const PreparedSide& b) {
+        if (problem.aligned) {
+          return launch(
+              job, MeasureAlignedPairs<Real>{a.boxes, b.boxes, a.count, measure, output + a.first},
+              blocks_for(a.count));
+        }
+        launch(job,
+               MeasureAllPairs<Real>{a.boxes,
+                                     b.boxes,
+                                     {a.count, b.count},
+                                     plan.column_shift,
+                                     plan.column_tiles,
+                                     measure,
+                                     output},
+               plan.split.tasks);
+      });
 }
 
 void run(const OverlapPlan& plan, Job& job) {

@@ -1,43 +1,33 @@
-// What the back ends of boxes_overlap_bev share.
+// What the back ends of boxes_overlap_bev, boxes_iou_3d and their backward passes share.
 #pragma once
 
-#include <cmath>
+#include <array>
 
 #include "bevops/boxes_overlap_bev.h"
 #include "core/operator.h"
+#include "ops/boxes/reading.h"
 
 namespace bevops::box_overlap {
 
-// How to read a row of numbers as a box.
-struct BoxReading {
-  explicit BoxReading(const BoxOverlapOptions& options)
-      : corners(options.format == BoxFormat::kXyxyr || options.format == BoxFormat::kXyzxyzr),
-        degrees(options.degrees),
-        turn(options.clockwise ? 1 : -1),
-        growth(options.margin / 2) {
-    if (options.format == BoxFormat::kXyzxyzr || options.format == BoxFormat::kXyzwhdr) {
-      extent_column = 3;
-      angle_column = 6;
-    }
-  }
+// A call of any of the four. Side 0 is a, and side 1 is b.
+struct OverlapProblem {
+  explicit OverlapProblem(const Call& call);
 
-  bool corners;
-  bool degrees;
-  double turn;
-  double growth;
-  int extent_column = 2;  // the first of two: the size, or the second corner
-  int angle_column = 4;
+  rotated::BoxReading reading;
+  OverlapMode mode = OverlapMode::kIou;
+  bool aligned = false;
+  DType real = DType::kFloat32;
+  std::array<ConstMatrix, 2> boxes;
+  std::array<int64_t, 2> counts{};
+
+  // For the backward pass.
+  std::array<bool, 2> wanted{};
+  std::array<ConstMatrix, 2> grad;  // with that side's boxes along the rows
 };
-
-// The lane-wise sine is exact up to this angle. Larger ones are first brought within it.
-inline constexpr double kLargestPlainAngle = 1 << 20;
-
-BEVOPS_HOST_DEVICE inline double within_plain_angles(double angle, bool degrees) {
-  if (fabs(angle) <= kLargestPlainAngle) return angle;
-  return degrees ? fmod(angle, 360.0) : atan2(sin(angle), cos(angle));
-}
 
 Backend cpu();
 Backend cuda();
+Backend cpu_backward();
+Backend cuda_backward();
 
 }  // namespace bevops::box_overlap

@@ -1,28 +1,21 @@
-// From a row of numbers to a box. CPU and CUDA both include this, and call it in double.
+// From a row of numbers to a box. CPU and CUDA both include this after box.inc, and call it in
+// double. The fields of a row that the reading does not use are 0.
 
-template <class V>
-struct Box {
-  V x;  // NaN if any of the box's numbers is not finite
-  V y;
-  V radius;  // of a circle round (x, y) that holds the box
-  V half_width;
-  V half_height;
-  V cos;
-  V sin;
-  V x_rest;  // what rounding the centre to float lost; 0 in double
-  V y_rest;
-};
-
-// Taylor's series for the cosine (kFirst = 0), or for the sine over its argument (kFirst = 1).
-// Nine terms reach double precision within an eighth of a turn.
-template <int kFirst, class V>
+// Taylor's series for the cosine (kPower = 0), or for the sine over its argument (kPower = 1), from
+// the term of that power on. Nine terms reach double precision within an eighth of a turn.
+template <int kPower, class V>
 BEVOPS_LANEWISE V alternating_series(V square) {
-  V sum = splat<V>(1);
-  BEVOPS_UNROLL
-  for (int power = 16 + kFirst; power > 1; power -= 2) {
-    sum = NegMulAdd(square * splat<V>(1.0 / (power * (power - 1))), sum, splat<V>(1));
+  constexpr double kFactorial = [] {
+    double product = 1;
+    for (int factor = 2; factor <= kPower; ++factor) product *= factor;
+    return product;
+  }();
+  const V term = splat<V>(1 / kFactorial);
+  if constexpr (kPower >= 16) {
+    return term;
+  } else {
+    return NegMulAdd(square, alternating_series<kPower + 2>(square), term);
   }
-  return sum;
 }
 
 // Unlike a library's, this is the same on every back end, and exact at right angles in degrees.
@@ -49,10 +42,13 @@ BEVOPS_LANEWISE void sine_and_cosine(V angle, bool degrees, V& sine, V& cosine) 
 }
 
 template <class V>
-BEVOPS_LANEWISE Box<V> read_box(const box_overlap::BoxReading& reading, V x, V y, V extent_x,
-                                V extent_y, V angle) {
+BEVOPS_LANEWISE Box<V> read_box(const rotated::BoxReading& reading, const BoxRow<V>& row) {
   const V half = splat<V>(0.5);
   const V zero = splat<V>(0);
+  V x = row.at[rotated::kX];
+  V y = row.at[rotated::kY];
+  V extent_x = row.at[rotated::kExtentX];
+  V extent_y = row.at[rotated::kExtentY];
   if (reading.corners) {
     extent_x = extent_x - x;
     extent_y = extent_y - y;
@@ -60,21 +56,30 @@ BEVOPS_LANEWISE Box<V> read_box(const box_overlap::BoxReading& reading, V x, V y
     y = MulAdd(extent_y, half, y);
   }
   Box<V> box;
-  // Zero times a number is zero only if the number is finite.
-  const V poison = MulAdd(
-      x, zero, MulAdd(y, zero, MulAdd(extent_x, zero, MulAdd(extent_y, zero, angle * zero))));
-  box.x = x + poison;
+  box.x = x + poison_of(row);
   box.y = y;
   box.x_rest = box.y_rest = zero;
   box.half_width = MulAdd(Abs(extent_x), half, splat<V>(reading.growth));
   box.half_height = MulAdd(Abs(extent_y), half, splat<V>(reading.growth));
-  sine_and_cosine(angle * splat<V>(reading.turn), reading.degrees, box.sin, box.cos);
+  sine_and_cosine(row.at[rotated::kAngle] * splat<V>(reading.turn), reading.degrees, box.sin,
+                  box.cos);
 
   // Generous by what float may lose of the size and of the centre, and clear of underflow.
   const V exact = Sqrt(MulAdd(box.half_width, box.half_width, box.half_height * box.half_height));
   box.radius =
       MulAdd(exact, splat<V>(1 + 1e-5), MulAdd(Abs(x) + Abs(y), splat<V>(1e-7), splat<V>(1e-15)));
   return box;
+}
+
+template <class V>
+BEVOPS_LANEWISE BoxHeight<V> read_height(const rotated::BoxReading& reading, const BoxRow<V>& row) {
+  const V zero = splat<V>(0);
+  const V z = row.at[rotated::kZ];
+  const V extent = row.at[rotated::kExtentZ];
+  if (reading.corners) return {Min(z, extent), Max(z, extent), zero, zero};
+  if (reading.from_bottom) return {z, z + Abs(extent), zero, zero};
+  const V half_depth = Abs(extent) * splat<V>(0.5);
+  return {z - half_depth, z + half_depth, zero, zero};
 }
 
 // `narrow` and `widen` convert between the lanes of the two types.
@@ -91,4 +96,14 @@ BEVOPS_LANEWISE auto to_float_box(const Box<V>& box, Narrow narrow, Widen widen)
   result.x_rest = narrow(box.x - widen(result.x));
   result.y_rest = narrow(box.y - widen(result.y));
   return result;
+}
+
+template <class V, class Narrow, class Widen>
+BEVOPS_LANEWISE auto to_float_height(const BoxHeight<V>& height, Narrow narrow, Widen widen) {
+  const V largest = splat<V>(std::numeric_limits<float>::max());
+  const V bottom = clamp_to(height.bottom, largest);
+  const V top = clamp_to(height.top, largest);
+  return BoxHeight<decltype(narrow(top))>{narrow(bottom), narrow(top),
+                                          narrow(bottom - widen(narrow(bottom))),
+                                          narrow(top - widen(narrow(top)))};
 }

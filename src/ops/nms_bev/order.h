@@ -1,0 +1,41 @@
+// The two orders that suppression on the CPU takes boxes in: by score, and by place.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "ops/nms_bev/nms.h"
+
+namespace bevops::nms {
+
+// A box's index, in the low half, under a sort key.
+using Entry = uint64_t;
+inline uint32_t index_of(Entry entry) { return static_cast<uint32_t>(entry); }
+
+// Room for one entry for each box, and as much again to sort them in.
+struct Entries {
+  std::span<Entry> sorted;
+  Entry* spare = nullptr;
+};
+
+// Best first, ties to the lower index. `numbers` has room for one for each box. Returns the index
+// of the first NaN, with nothing sorted, or else -1.
+int64_t order_by_score(const ArrayView& scores, Entries entries, double* numbers);
+
+struct Site {
+  double x;
+  double y;
+};
+
+// A box's place in the order, and the places of the boxes with its label.
+struct Seat {
+  uint32_t place;
+  uint32_t first;
+  uint32_t last;
+};
+
+// Puts boxes of one label together. Among them, boxes of like size that lie close together get
+// places close together. Returns the index of the first box that is not finite, or else -1.
+int64_t order_by_place(const Call& call, Entries entries, Site* sites, Seat* seats);
+
+}  // namespace bevops::nms
