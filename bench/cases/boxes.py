@@ -20,6 +20,12 @@ def scatter(setting: Setting, count: int, extent: float) -> Tensor:
     return (low + (high - low) * torch.rand(count, 5)).to(setting.device)
 
 
+def raised(boxes: Tensor) -> Tensor:
+    """With a z and a height, as 7 columns."""
+    z, height = torch.rand(2, len(boxes), 1).to(boxes)
+    return torch.cat([boxes[:, :2], z, boxes[:, 2:4], 1.5 + height, boxes[:, 4:]], 1)
+
+
 def aerial(folder: Path) -> Tensor:
     """DOTA's quadrilaterals, as boxes."""
     corners = np.loadtxt(folder / "dota/P0706.txt", skiprows=2, usecols=range(8)).reshape(-1, 4, 2)
@@ -29,20 +35,20 @@ def aerial(folder: Path) -> Tensor:
     return torch.from_numpy(boxes).float()
 
 
-def _in_degrees(boxes: Tensor, sign: int) -> Tensor:
+def in_degrees(boxes: Tensor, sign: int) -> Tensor:
     return torch.cat([boxes[:, :4], sign * boxes[:, 4:].rad2deg()], 1)
 
 
 def _torchvision(a: Tensor, b: Tensor) -> Peer:
     from torchvision.ops import box_iou
 
-    return Peer(partial(box_iou, _in_degrees(a, -1), _in_degrees(b, -1), fmt="cxcywhr"))
+    return Peer(partial(box_iou, in_degrees(a, -1), in_degrees(b, -1), fmt="cxcywhr"))
 
 
 def _powerboxes(a: Tensor, b: Tensor) -> Peer:
     from powerboxes import rotated_iou_distance
 
-    arrays = (_in_degrees(boxes.double(), 1).numpy() for boxes in (a, b))
+    arrays = (in_degrees(boxes.double(), 1).numpy() for boxes in (a, b))
     return Peer(partial(rotated_iou_distance, *arrays), lambda distance: 1 - distance)
 
 

@@ -10,7 +10,30 @@ void box_overlap(benchmark::State& state) {
   measure(state, [&] { return boxes_overlap_bev(a, a, {.mode = OverlapMode::kIou}); });
 }
 
+void iou_3d_with_backward(benchmark::State& state) {
+  const int64_t count = sized(state, 100'000);
+  const Array a = uniform({count, 7}, 1.5, {4.5, 4.5, 2.5, 6, 2.5, 2.5, 8});
+  const Array b = uniform({count, 7}, 1.5, {4.5, 4.5, 2.5, 6, 2.5, 2.5, 8});
+  const BoxIou3dOptions options{.aligned = true};
+  measure(state, [&] { return boxes_iou_3d_backward(boxes_iou_3d(a, b, options), a, b, options); });
+}
+
+void scattered_nms(benchmark::State& state) {
+  const Array boxes = uniform({sized(state, 4096), 5}, 1.5, {512, 512, 6, 2.5, 8});
+  const Array scores = uniform({boxes.spec.shape[0]}, 0, {1});
+  measure(state, [&] { return nms_bev(boxes, scores, {.iou_threshold = 0.2}); });
+}
+
+void shuffled_points_in_boxes(benchmark::State& state) {
+  const Array points = uniform({sized(state, 120'000), 3}, 1.5, {100, 100, 3});
+  const Array boxes = uniform({sized(state, 80), 7}, 1.5, {100, 100, 2.5, 6, 2.5, 2.5, 8});
+  measure(state, [&] { return points_in_boxes(points, boxes); });
+}
+
 BENCHMARK(box_overlap)->Apply(both_sizes);
+BENCHMARK(iou_3d_with_backward)->Apply(both_sizes);
+BENCHMARK(scattered_nms)->Apply(both_sizes);
+BENCHMARK(shuffled_points_in_boxes)->Apply(both_sizes);
 
 }  // namespace
 }  // namespace bevops::bench
