@@ -156,5 +156,13 @@ TEST_P(Backends, GridSampleKeepsNonFiniteCoordinatesLocal) {
   });
 }
 
+TEST_P(Backends, GridSampleReadsNoFurtherThanTheLastChannel) {
+  const Tensor image = uniform(DType::kFloat32, {1, 17, 1, 1}, -1, 1, Layout::kRowMajor);
+  const Tensor grid = tensor(DType::kFloat32, {1, 1, 2, 2}, [] { return 0; });
+  std::vector<double> twice;
+  for (const double value : image.values()) twice.insert(twice.end(), 2, value);
+  EXPECT_TRUE(is_close(run(grid_sample_call(image, grid))[0], twice));
+}
+
 }  // namespace
 }  // namespace bevops::testing

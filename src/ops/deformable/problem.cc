@@ -55,7 +55,10 @@ auto parameters_of(const AnyArray& array, const ArraySpec& spec, const Points& p
 Points::Points(const Call& call, Inputs inputs) : aggregates(call.input(inputs.value).rank() == 3) {
   const Dims& weights = call.input(inputs.weights).shape;
   if (aggregates) {
-    heads = weights[5];
+    // Groups with neither channels nor weights would cost time, however many there are.
+    const bool empty =
+        call.input(inputs.value).shape[2] == 0 && call.input(inputs.weights).elements() == 0;
+    heads = empty ? 1 : weights[5];
     locations = checked_product(weights[2], weights[3]);
     location_run = weights[4];
   } else {

@@ -38,6 +38,7 @@ struct MoveRows {
     for (int round = 0; round < kPackSize / kSize; ++round) {
       const int64_t first = (stretch * kBlockElements) + (round * kPacksPerThread * kStep) +
                             (int64_t{thread_in_block()} * kSize);
+      if (first >= length) return;
       Pack<From, kSize> packs[kPacksPerThread] = {};
       BEVOPS_UNROLL
       for (int i = 0; i < kPacksPerThread; ++i) {

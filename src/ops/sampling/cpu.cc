@@ -314,7 +314,9 @@ void run_sampling(const SamplingPlan& plan, const Job& job, const Sampler<Real>&
         return kernels.gather(taps, source, slab.channels.size(), rows_of<Real>(to));
       }
       const Matrix sums = matrix_of(job.at<Real>(plan.sample_values, worker), slab.width);
-      kernels.gather(taps, source, slab.width, rows_of<Real>(sums));
+      // The caller's rows have no padding to read.
+      const int64_t width = plan.access == SlabAccess::kInPlace ? slab.channels.size() : slab.width;
+      kernels.gather(taps, source, width, rows_of<Real>(sums));
       store_rows(sums, to, {tile.samples.size(), slab.channels.size()});
     });
   });
