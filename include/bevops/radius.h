@@ -12,16 +12,9 @@
 #include <optional>
 
 #include "bevops/call.h"
+#include "bevops/scenes.h"
 
 namespace bevops {
-
-// Give each of x and y either offsets or ids. With neither, all points share one scene.
-struct Scenes {
-  std::optional<ArrayView> ptr_x;    // [B+1], rising from 0 to Nx
-  std::optional<ArrayView> ptr_y;    // [B+1], rising from 0 to Ny
-  std::optional<ArrayView> batch_x;  // [Nx], sorted
-  std::optional<ArrayView> batch_y;  // [Ny], sorted
-};
 
 // Which neighbours stay under a cap.
 enum class Keep : uint8_t {
@@ -58,6 +51,23 @@ inline PaddedNeighbors radius_padded(const ArrayView& x, const ArrayView& y,
                                      const Context& context = {}) {
   const auto outputs = radius_padded_call(x, y, options, scenes).run(context);
   return {outputs[0], outputs[1]};
+}
+
+// radius of x with itself. Row 0 is the neighbour and row 1 the centre; edges are ordered by
+// centre.
+struct RadiusGraphOptions {
+  double r = 0.0;
+  std::optional<int64_t> max_num_neighbors;
+  Keep keep = Keep::kFirst;
+  bool loop = false;  // if not, the point itself is left out before the cap applies
+};
+
+Call radius_graph_call(const ArrayView& x, const RadiusGraphOptions& options,
+                       const CloudScenes& scenes = {});
+
+inline Array radius_graph(const ArrayView& x, const RadiusGraphOptions& options,
+                          const CloudScenes& scenes = {}, const Context& context = {}) {
+  return radius_graph_call(x, options, scenes).run(context)[0];
 }
 
 }  // namespace bevops

@@ -35,7 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser("bevops", description="Operators for driving perception.")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("info", help="show the version, vector target, threads and CUDA state")
-    shown = commands.add_parser("demo", help="run the five core operators on a LiDAR sweep")
+    shown = commands.add_parser("demo", help="take a LiDAR sweep through the operators")
     shown.add_argument(
         "sweep",
         nargs="?",

@@ -4,23 +4,9 @@
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
 
-#include "core/memory.h"
-#include "cuda/launch.cuh"
+#include "cuda/scratch.cuh"
 
 namespace bevops::gpu {
-namespace {
-
-// Calls step(scratch, bytes) as CUB asks: once for the size, and once to run.
-template <class Step>
-void with_scratch(const Job& job, const char* action, Step step) {
-  size_t bytes = 0;
-  check(step(nullptr, bytes), action);
-  const int64_t words = static_cast<int64_t>(bytes / sizeof(int64_t)) + 1;
-  const Array scratch = allocate(job.context, {DType::kInt64, {words}, {}, job.call.device()});
-  check(step(scratch.data, bytes), action);
-}
-
-}  // namespace
 
 void running_sum(const Job& job, int64_t* values, int64_t count) {
   with_scratch(job, "scan", [&](void* scratch, size_t& bytes) {

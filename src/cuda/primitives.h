@@ -23,6 +23,13 @@ struct SortArrays {
   uint32_t* values[2];
 };
 
+// From regions of two copies each.
+template <class Key>
+SortArrays<Key> sort_arrays(const Job& job, const Region& keys, const Region& values) {
+  return {{job.at<Key>(keys, 0), job.at<Key>(keys, 1)},
+          {job.at<uint32_t>(values, 0), job.at<uint32_t>(values, 1)}};
+}
+
 template <class Key>
 struct SortedPairs {
   const Key* keys;

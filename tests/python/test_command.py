@@ -35,14 +35,18 @@ def test_info(capsys):
     )
 
 
-@pytest.mark.parametrize("points", [None, POINTS[:1]], ids=["simulated", "one point"])
-def test_demo_checks_five_operators_and_draws(tmp_path, capsys, points):
+@pytest.mark.parametrize(
+    "points",
+    [None, POINTS[:1], POINTS[:1] + np.array([0, 0, 50])],
+    ids=["simulated", "one point", "no voxel"],
+)
+def test_demo_checks_each_step_and_draws(tmp_path, capsys, points):
     arguments = ["demo", "-o", str(tmp_path / "out.png")]
     if points is not None:
         np.save(tmp_path / "sweep.npy", points)
         arguments.append(str(tmp_path / "sweep.npy"))
     assert main(arguments) == 0
-    assert capsys.readouterr().out.count("  ok  ") == 5
+    assert capsys.readouterr().out.count("  ok  ") == 11
     assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
 
 

@@ -7,34 +7,16 @@ import pytest
 import torch
 from arrays import layouts, seeds
 from bevops.demo.sweeps import simulate_sweep
+from clouds import clouds, offsets_of, on, real_types, scene_ids
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial import cKDTree
 
 
-def lattice(count, dimensions):
-    """Full of duplicates, ties, and pairs exactly at the radius."""
-    return torch.randint(0, 12, (count, dimensions)) / 2
-
-
-def spoiled(count, dimensions):
-    points = 6 * torch.rand(count, dimensions)
-    odd = torch.tensor([math.nan, math.inf, -math.inf, 3e38, -1e20])[
-        torch.randint(0, 5, points.shape)
-    ]
-    return torch.where(torch.rand(points.shape) < 0.03, odd, points)
-
-
-def clustered(count, dimensions):
-    return torch.randn(count, dimensions) * 10 ** (3 * torch.rand(count, 1) - 2) + 1000
-
-
 def check_against_brute_force(device, x, y, r, layout=torch.clone, by_offsets=(), **options):
     expected = oracles.radius(x, y, r, **options)
     for side in by_offsets:
-        options[f"ptr_{side}"] = torch.searchsorted(
-            options.pop(f"batch_{side}"), torch.arange(7)
-        ).int()
+        options[f"ptr_{side}"] = offsets_of(options.pop(f"batch_{side}")).int()
     options = {
         k: layout(v.to(device)) if isinstance(v, torch.Tensor) else v for k, v in options.items()
     }
@@ -52,7 +34,7 @@ def check_against_brute_force(device, x, y, r, layout=torch.clone, by_offsets=()
 @settings(max_examples=120)
 @given(
     seeds,
-    st.sampled_from([lattice, spoiled, clustered]),
+    clouds,
     st.tuples(*[st.sampled_from([0, 1, 17, 100, 700, 1500])] * 2),
     st.sampled_from([0, 1, 2, 2, 3, 3, 4, 9, 20]),
     st.sampled_from([0.0, 0.3, 0.5, 1.5, 2.5, 9.0, math.inf]),
@@ -73,8 +55,31 @@ def test_matches_brute_force(
         for name, count, ids in zip(
             ("batch_x", "batch_y"), counts, ([0, 2, 3], [0, 3, 4]), strict=True
         ):
-            options[name] = torch.tensor(ids)[torch.randint(0, 3, (count,))].sort().values
+            options[name] = scene_ids(count, ids)
     check_against_brute_force(backend, x, y, r, layout, by_offsets or (), **options)
+
+
+@given(
+    seeds,
+    clouds,
+    st.sampled_from([0, 1, 17, 100, 700]),
+    st.sampled_from([0, 2, 3, 5]),
+    st.sampled_from([0.0, 0.5, 1.5, math.inf]),
+    st.sampled_from([None, 0, 1, 5, 16, 99]),
+    st.sampled_from(["first", "nearest"]),
+    st.booleans(),
+    st.booleans(),
+    real_types,
+)
+def test_graph_matches_brute_force(
+    backend, seed, cloud, count, dimensions, r, cap, keep, loop, in_scenes, dtype
+):
+    torch.manual_seed(seed)
+    x = cloud(count, dimensions).to(dtype)
+    options = {"max_num_neighbors": cap, "keep": keep, "loop": loop}
+    options["batch"] = scene_ids(count) if in_scenes else None
+    edges = bevops.radius_graph(x.to(backend), r, **on(backend, options))
+    assert torch.equal(edges.cpu(), oracles.radius_graph(x, r, **options))
 
 
 def test_the_boundary_is_rounded_in_the_points_type(backend):
@@ -134,7 +139,8 @@ def test_duplicates_and_an_outlier_under_a_cap(device, keep):
 def test_a_radius_that_covers_everything_under_a_cap(device):
     points = torch.rand(MANY, 3, device=device)
     assert bevops.radius(points, points, 10.0, max_num_neighbors=2)[1].tolist() == [0, 1] * MANY
-    nearest = bevops.radius(points, points, 10.0, max_num_neighbors=1, keep="nearest")
+    points[0] = 1e15
+    nearest = bevops.radius(points, points, 1e18, max_num_neighbors=1, keep="nearest")
     assert torch.equal(points[nearest[1]], points)
 
 

@@ -1,10 +1,19 @@
-"""The demo's four panels."""
+"""The demo's six panels."""
 
 import numpy as np
 
 from bevops.demo.canvas import BACKGROUND, Canvas, Pixels, encode_png
 from bevops.demo.reference import corners
-from bevops.demo.scene import EGO_ADVANCE, EGO_TURN, MAP_CELLS, NEIGHBOUR_RADIUS, REACH, Scene
+from bevops.demo.scene import (
+    EGO_ADVANCE,
+    EGO_TURN,
+    MAP_CELLS,
+    NEIGHBOUR_RADIUS,
+    PILLAR_POINTS,
+    PILLAR_SIDE,
+    REACH,
+    Scene,
+)
 from bevops.demo.sweeps import Floats
 
 SIDE = 3 * MAP_CELLS
@@ -22,9 +31,7 @@ GROUP_COLOURS = np.array(
         (80, 225, 225),
     ]
 )
-HEIGHT_COLOURS = np.array(
-    [(40, 70, 120), (50, 185, 165), (245, 220, 80), (255, 115, 70)]
-)  # 0 to 3 m
+SCALE_COLOURS = np.array([(40, 70, 120), (50, 185, 165), (245, 220, 80), (255, 115, 70)])
 
 
 def _finish(canvas: Canvas, title: str, caption: str) -> Pixels:
@@ -42,6 +49,35 @@ def _with_points(scene: Scene) -> Canvas:
     canvas = Canvas(SIDE, REACH)
     canvas.dots(scene.points[:, :2] @ [1, 1j], DIM)
     return canvas
+
+
+def _from_blue_to_orange(shares: Floats) -> Floats:
+    stops = np.linspace(0, 1, len(SCALE_COLOURS))
+    return np.stack([np.interp(shares, stops, channel) for channel in SCALE_COLOURS.T], -1)
+
+
+def _pillars(scene: Scene) -> Pixels:
+    canvas = Canvas(SIDE, REACH)
+    # Each square hangs from just inside its top left corner.
+    places = (scene.pillar_coords[:, 1:] + [0.95, 0.05]) * PILLAR_SIDE - REACH
+    side = round(SIDE * PILLAR_SIDE / (2 * REACH)) - 1
+    canvas.dots(places @ [1j, 1], _from_blue_to_orange(scene.pillar_counts / PILLAR_POINTS), side)
+    return _finish(
+        canvas, "voxelize", f"pillars, from blue at 1 point to orange at {PILLAR_POINTS}"
+    )
+
+
+def _keypoints(scene: Scene) -> Pixels:
+    canvas = Canvas(SIDE, REACH)
+    colours = 0.55 * GROUP_COLOURS[scene.owners % len(GROUP_COLOURS)]
+    canvas.dots(scene.centroids[:, :2] @ [1, 1j], colours, 2)
+    places = scene.keypoints[:, :2] @ [1, 1j]
+    for link in places[scene.links.T]:
+        canvas.outline(list(link), GREY)
+    canvas.dots(places + complex(-0.2, 0.2), WHITE, 5)
+    return _finish(
+        canvas, "farthest_point_sample, knn", "keypoints, their links and their nearest voxels"
+    )
 
 
 def _neighbours(scene: Scene) -> Pixels:
@@ -64,8 +100,7 @@ def _boxes(scene: Scene) -> Pixels:
 
 def _map(cells: Floats) -> Canvas:
     seen, heights = cells[0, :, ::-1]
-    heights = heights / np.maximum(seen, 1e-3)
-    colours = np.stack([np.interp(heights, range(4), channel) for channel in HEIGHT_COLOURS.T], -1)
+    colours = _from_blue_to_orange(heights / np.maximum(seen, 1e-3) / 3)
     opacity = np.minimum(4 * seen, 1)[..., None]
     canvas = Canvas(SIDE, REACH)
     shown = opacity * colours + (1 - opacity) * BACKGROUND
@@ -84,6 +119,5 @@ def draw(scene: Scene) -> bytes:
         "grid_sample",
         f"the map after {EGO_ADVANCE:g} m and a {EGO_TURN} degree left turn",
     )
-    return encode_png(
-        np.vstack([np.hstack([_neighbours(scene), _boxes(scene)]), np.hstack([filled, warped])])
-    )
+    rows = [_pillars(scene), _keypoints(scene), _neighbours(scene)], [_boxes(scene), filled, warped]
+    return encode_png(np.vstack([np.hstack(row) for row in rows]))

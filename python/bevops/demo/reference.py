@@ -3,18 +3,71 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from bevops.demo.sweeps import Floats
+
+
+def _squared_distances(x: Floats, point: Floats) -> Floats:
+    return np.asarray(sum((x[:, axis] - point[axis]) ** 2 for axis in range(x.shape[1])))
 
 
 def radius(x: Floats, y: Floats, r: float) -> NDArray[np.intp]:
     pairs = [np.empty((2, 0), np.intp)]
     for i, query in enumerate(y):
-        squares = sum((x[:, axis] - query[axis]) ** 2 for axis in range(x.shape[1]))
-        near = np.flatnonzero(squares < np.float32(r) ** 2)
+        near = np.flatnonzero(_squared_distances(x, query) < np.float32(r) ** 2)
         pairs.append(np.stack([np.full_like(near, i), near]))
     return np.concatenate(pairs, axis=1)
+
+
+def knn(x: Floats, y: Floats, k: int) -> NDArray[np.intp]:
+    nearest = [_squared_distances(x, query).argsort(kind="stable")[:k] for query in y]
+    return np.stack([np.arange(len(y)).repeat(min(k, len(x))), np.ravel(nearest).astype(np.intp)])
+
+
+def knn_graph(x: Floats, k: int) -> NDArray[np.intp]:
+    """For distinct points."""
+    centres, neighbours = knn(x, x, k + 1)
+    return np.stack([neighbours, centres])[:, neighbours != centres]
+
+
+def farthest_point_sample(points: Floats, count: int) -> NDArray[np.intp]:
+    picks, nearest = np.zeros(count, np.intp), np.full(len(points), np.inf)
+    for i in range(1, count):
+        nearest = np.minimum(nearest, _squared_distances(points, points[picks[i - 1]]))
+        picks[i] = nearest.argmax()
+    return picks
+
+
+def voxel_coords(points: Floats, size: ArrayLike, bounds: ArrayLike) -> NDArray[np.intp]:
+    steps, (low, high) = np.array(size, np.float32), np.array(bounds, np.float32).reshape(2, 3)
+    cells = np.floor((points - low) / steps)
+    inside = ((cells >= 0) & (cells < np.round((high - low) / steps))).all(1)
+    return np.where(inside[:, None], cells[:, ::-1], -1).astype(np.intp)
+
+
+def voxelize(
+    points: Floats, size: ArrayLike, bounds: ArrayLike, max_points: int, max_voxels: int
+) -> tuple[NDArray[Any], ...]:
+    members: dict[tuple[int, ...], list[int]] = {}
+    for index, cell in enumerate(voxel_coords(points, size, bounds).tolist()):
+        if cell[0] >= 0:
+            members.setdefault(tuple(cell), []).append(index)
+    kept = [indices[:max_points] for indices in members.values()][:max_voxels]
+    voxels = np.zeros((len(kept), max_points, 3), np.float32)
+    for voxel, indices in zip(voxels, kept, strict=True):
+        voxel[: len(indices)] = points[indices]
+    return voxels, np.reshape(list(members)[:max_voxels], (-1, 3)), np.array(list(map(len, kept)))
+
+
+def voxel_means(features: Floats, coords: NDArray[Any]) -> tuple[NDArray[Any], ...]:
+    kept = coords[:, 0] >= 0
+    cells, inverse, counts = np.unique(
+        coords[kept], axis=0, return_inverse=True, return_counts=True
+    )
+    sums = np.zeros((len(cells), features.shape[1]))
+    np.add.at(sums, inverse.ravel(), features[kept])
+    return sums / counts[:, None], cells
 
 
 def corners(box: Floats) -> list[complex]:

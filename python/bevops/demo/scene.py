@@ -1,4 +1,4 @@
-"""Puts each core operator to work on a sweep, timing it and checking its answer."""
+"""Puts operators to work on a sweep, timing them and checking their answers."""
 
 import time
 import timeit
@@ -16,6 +16,10 @@ from bevops.demo.sweeps import Floats, SweepError
 
 REACH = 30.0  # metres from the sensor to the edge of the map
 MAP_CELLS = 200
+POINT_RANGE = (-REACH, -REACH, -6.0, REACH, REACH, 6.0)
+PILLAR_SIDE, PILLAR_POINTS = 0.6, 32
+VOXEL_SIDE = 0.3
+KEYPOINTS, KEYPOINT_LINKS = 150, 3
 NEIGHBOUR_RADIUS = 0.6
 OBSTACLE_CELL = 0.15
 EGO_ADVANCE, EGO_TURN = 6.0, 25  # metres and degrees
@@ -34,6 +38,12 @@ class Step:
 class Scene:
     points: Floats
     steps: list[Step] = field(default_factory=list)
+    pillar_coords: NDArray[np.int32] = field(init=False)
+    pillar_counts: NDArray[np.int64] = field(init=False)
+    centroids: Floats = field(init=False)  # one for each voxel
+    keypoints: Floats = field(init=False)
+    owners: NDArray[np.int64] = field(init=False)  # each centroid's nearest keypoint
+    links: NDArray[np.int64] = field(init=False)
     obstacles: Floats = field(init=False)
     groups: NDArray[np.int64] = field(init=False)
     boxes: Floats = field(init=False)
@@ -51,11 +61,46 @@ class Scene:
         start = time.perf_counter()
         expected = plain(*operator.args)
         reference_seconds = time.perf_counter() - start
-        agrees = np.shape(result) == np.shape(expected) and np.allclose(
-            result, expected, rtol=0, atol=tolerance
+        pairs = (
+            zip(result, expected, strict=True)
+            if isinstance(result, tuple)
+            else [(result, expected)]
+        )
+        agrees = all(
+            a.shape == b.shape and np.allclose(a, b, rtol=0, atol=tolerance) for a, b in pairs
         )
         self.steps.append(Step(operator.func.__name__, work, seconds, reference_seconds, agrees))
         return result
+
+
+def _make_pillars(scene: Scene) -> None:
+    size, most = (PILLAR_SIDE, PILLAR_SIDE, POINT_RANGE[5] - POINT_RANGE[2]), len(scene.points)
+    gather = partial(bevops.voxelize, scene.points, size, POINT_RANGE, PILLAR_POINTS, most)
+    work = f"gather {len(scene.points):,} points into {PILLAR_SIDE} m pillars"
+    _, scene.pillar_coords, scene.pillar_counts = scene.run(gather, reference.voxelize, work, 0)
+
+
+def _thin_out(scene: Scene) -> None:
+    locate = partial(bevops.voxel_coords, scene.points, [VOXEL_SIDE] * 3, POINT_RANGE)
+    coords = scene.run(locate, reference.voxel_coords, f"find each point's {VOXEL_SIDE} m voxel", 0)
+    average = partial(bevops.voxel_reduce, scene.points, coords, reduce="mean")
+    work = "thin the sweep to one centroid for each voxel"
+    scene.centroids = scene.run(average, reference.voxel_means, work, 2e-3)[0]
+
+
+def _find_keypoints(scene: Scene) -> None:
+    centroids, count = scene.centroids, min(KEYPOINTS, len(scene.centroids))
+    sample = partial(bevops.farthest_point_sample, centroids, count)
+    work = f"spread {count} keypoints over {len(centroids):,} centroids"
+    scene.keypoints = centroids[scene.run(sample, reference.farthest_point_sample, work, 0)]
+    assign = partial(bevops.knn, scene.keypoints, centroids, 1)
+    scene.owners = scene.run(
+        assign, reference.knn, "give each centroid to its nearest keypoint", 0
+    )[1]
+    link = partial(bevops.knn_graph, scene.keypoints, KEYPOINT_LINKS)
+    scene.links = scene.run(
+        link, reference.knn_graph, f"link each keypoint to {KEYPOINT_LINKS} others", 0
+    )
 
 
 def _group_obstacles(scene: Scene, heights: Floats) -> None:
@@ -147,6 +192,9 @@ def analyse(sweep: Floats) -> Scene:
             f"expected metres from the sensor, but no point is within {REACH:g} m of it"
         )
     heights = objects.height_above_ground(scene.points)
+    _make_pillars(scene)
+    _thin_out(scene)
+    _find_keypoints(scene)
     _group_obstacles(scene, heights)
     _match_boxes(scene)
     _fill_map(scene, heights)

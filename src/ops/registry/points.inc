@@ -1,3 +1,11 @@
 // The operators on point clouds. A new one is a line here.
+BEVOPS_OPERATOR(farthest_point_sample)
+BEVOPS_OPERATOR(knn)
+BEVOPS_OPERATOR(knn_graph)
 BEVOPS_OPERATOR(radius)
+BEVOPS_OPERATOR(radius_graph)
 BEVOPS_OPERATOR(radius_padded)
+BEVOPS_OPERATOR(voxel_coords)
+BEVOPS_OPERATOR(voxel_reduce)
+BEVOPS_OPERATOR(voxel_reduce_backward)
+BEVOPS_OPERATOR(voxelize)

@@ -1,0 +1,97 @@
+"""Points into voxels."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, TypeAlias, overload
+
+from bevops._call import Array, Metadata, call
+
+Numbers: TypeAlias = "Sequence[float] | Metadata"
+Reduction: TypeAlias = Literal["max", "sum", "mean"]
+
+
+def _numbers(operator: str, name: str, values: Any, count: int) -> list[float]:
+    try:
+        numbers = [float(value) for value in values]
+    except (TypeError, ValueError):
+        raise TypeError(f"{operator}: {name} must be {count} numbers, got {values!r}") from None
+    if len(numbers) != count:
+        raise ValueError(f"{operator}: {name} must be {count} numbers, got {values!r}")
+    return numbers
+
+
+def _call_on_grid(
+    operator: str, points: Any, ptr: Any, batch: Any, size: Any, bounds: Any, *limits: int
+) -> Any:
+    grid = _numbers(operator, "voxel_size", size, 3) + _numbers(operator, "point_range", bounds, 6)
+    return call(operator, points, ptr, batch, *grid, *limits, ptr is not None or batch is not None)
+
+
+def voxelize(
+    points: Array,
+    voxel_size: Numbers,
+    point_range: Numbers,
+    max_points: int,
+    max_voxels: int,
+    *,
+    ptr: "Metadata | None" = None,
+    batch: "Metadata | None" = None,
+) -> tuple[Array, Array, Array]:
+    """Gathers `points [N,F]`, whose first columns are x, y and z, into the cells of a grid.
+
+    `voxel_size` is (x, y, z), and `point_range` the low and then the high corner. Returns
+    `voxels [V,max_points,F]` padded with 0, int32 `coords [V,3]` as (z, y, x), and int64
+    `counts [V]`. Voxels come in first-seen order and keep their earliest points. With scenes,
+    `max_voxels` holds for each, and coords begin with the scene.
+    """
+    result: tuple[Array, Array, Array] = _call_on_grid(
+        "voxelize", points, ptr, batch, voxel_size, point_range, max_points, max_voxels
+    )
+    return result
+
+
+def voxel_coords(
+    points: Array,
+    voxel_size: Numbers,
+    point_range: Numbers,
+    *,
+    ptr: "Metadata | None" = None,
+    batch: "Metadata | None" = None,
+) -> Array:
+    """Each point's cell in the grid of `voxelize`, as int32 `[N,3]`: (z, y, x), or all -1 outside.
+
+    With scenes, rows begin with the scene.
+    """
+    result: Array = _call_on_grid("voxel_coords", points, ptr, batch, voxel_size, point_range)
+    return result
+
+
+@overload
+def voxel_reduce(
+    features: Array,
+    coords: Array,
+    reduce: Reduction = ...,
+    *,
+    return_inverse: Literal[False] = ...,
+) -> tuple[Array, Array]: ...
+@overload
+def voxel_reduce(
+    features: Array, coords: Array, reduce: Reduction = ..., *, return_inverse: Literal[True]
+) -> tuple[Array, Array, Array]: ...
+def voxel_reduce(
+    features: Array, coords: Array, reduce: Reduction = "max", *, return_inverse: bool = False
+) -> tuple[Array, ...]:
+    """Combines the rows of `features [N,C]` that share their `coords [N,3 or 4]`.
+
+    Returns the features `[V,C]` and coordinates of the voxels, in lexicographic order. Rows with a
+    negative coordinate are dropped. `return_inverse` adds each point's voxel, or -1.
+    """
+    result: tuple[Array, ...] = call("voxel_reduce", features, coords, reduce)
+    return result if return_inverse else result[:2]
+
+
+def voxel_reduce_backward(
+    grad: Array, features: Array, inverse: Array, reduce: Reduction = "max"
+) -> Array:
+    """The gradient of `features`. That of a maximum goes to the lowest tied index."""
+    result: Array = call("voxel_reduce_backward", grad, features, inverse, reduce)
+    return result

@@ -1,0 +1,123 @@
+// radius, knn and their graphs on CUDA. Edges are counted, allocated and then written, which takes
+// one synchronisation; the padded form is written at once.
+#include "core/dispatch.h"
+#include "ops/neighbors/nearest_search.cuh"
+#include "ops/neighbors/radius_search.cuh"
+
+namespace bevops::gpu {
+namespace {
+
+using namespace neighbors;
+
+struct SearchPlan : Plan {
+  Rule rule;
+  DType real = DType::kFloat32;
+  int64_t dimensions = 1;
+  std::optional<CellGridPlan> grid;
+  TreePlan tree;  // for the nearest
+  Region x, y, starts;
+};
+
+void plan(SearchPlan& plan, const Call& call, const Platform& platform) {
+  const ArraySpec& x = points_of(call.inputs(), kX);
+  const ArraySpec& y = points_of(call.inputs(), kY);
+  const int64_t points = x.shape[0];
+  const int64_t queries = y.shape[0];
+  plan.rule = rule_of(call);
+  plan.real = real_type_for(x.dtype, y.dtype);
+  plan.dimensions = std::max<int64_t>(x.shape[1], 1);
+  plan.x = reserve(plan, checked_product(points, plan.dimensions, size_of(plan.real)));
+  if (!is_graph(call.inputs()))
+    plan.y = reserve(plan, checked_product(queries, plan.dimensions, size_of(plan.real)));
+  if (!is_padded(call)) plan.starts = reserve(plan, (queries + 1) * size_of(DType::kInt64));
+
+  // The nearest within a radius are counted as the first are.
+  const bool finds_first = !plan.rule.nearest || (!plan.rule.is_knn && !is_padded(call));
+  if (finds_first && points > kSmallScene && queries > kWarpSize)
+    plan.grid.emplace(plan, points, plan.dimensions);
+  plan.variant = plan.grid ? "cell_grid" : "whole_scenes";
+  if (plan.rule.nearest) {
+    plan.tree = {plan, points, plan.dimensions, plan.real};
+    plan.variant = "box_tree";
+  }
+  plan.tile = {{"queries", kBlockSize / kWarpSize}};
+  plan.split = split_blocks(blocks_for(queries * kWarpSize), platform);
+}
+
+template <class Real, int kDimensions>
+class SearchJob {
+ public:
+  SearchJob(const SearchPlan& plan, Job& job)
+      : plan_(plan),
+        job_(job),
+        space_{{}, {}, scenes_of(job.inputs, kX), scenes_of(job.inputs, kY), plan.rule} {
+    space_.y = space_.x = prepare(kX, plan.x, space_.scenes_x, space_.scenes_y);
+    if (!is_graph(job.inputs)) space_.y = prepare(kY, plan.y, space_.scenes_y, space_.scenes_x);
+    if (plan.grid) {
+      const CellHash hash(static_cast<Real>(plan.rule.radius), plan.grid->bucket_shift);
+      grid_ = build_cell_grid(*plan.grid, job, space_.x, space_.scenes_x, hash);
+    }
+    if (plan.rule.nearest) tree_ = build_tree(plan.tree, job, space_.x, space_.scenes_x);
+  }
+
+  void find_edges() {
+    auto* const starts = job_.at<int64_t>(plan_.starts);
+    const int64_t queries = space_.y.size;
+    clear(job_, starts, sizeof(int64_t));
+    if (plan_.rule.is_knn) {
+      launch(job_, CountNearest<Real>{space_, tree_, starts + 1}, blocks_for(queries));
+    } else {
+      find_first({.counts = starts + 1});
+    }
+    running_sum(job_, starts, queries + 1);
+    const int64_t edges = read_on_host(job_, starts + queries);
+    const EdgeRows rows = allocate_edges(job_, edges);
+    if (edges > 0) write({.neighbors = rows.neighbors, .starts = starts, .queries = rows.queries});
+  }
+
+  void find_padded() {
+    const Array& indices = job_.outputs[0];
+    write({.neighbors = indices.as<int64_t>(),
+           .row_length = indices.spec.shape[1],
+           .counts = job_.outputs[1].template as<int64_t>()});
+  }
+
+ private:
+  Columns<Real> prepare(Side side, Region region, const SceneIndex& scenes,
+                        const SceneIndex& others) const {
+    check_scenes(job_, scenes, others.last_scene());
+    return load_columns<Real>(job_, points_of(job_.inputs, side), scenes.points(), region);
+  }
+
+  void find_first(const Findings& findings) const {
+    launch(job_, FindFirst<Real, kDimensions>{space_, grid_, findings}, plan_.split.tasks);
+  }
+
+  void write(const Findings& findings) const {
+    if (!plan_.rule.nearest) return find_first(findings);
+    launch(job_, FindNearest<Real, kDimensions>{space_, tree_, findings}, plan_.split.tasks);
+  }
+
+  const SearchPlan& plan_;
+  Job& job_;
+  SearchSpace<Real> space_;
+  CellGrid grid_;
+  PointTree<Real> tree_{};
+};
+
+void run(const SearchPlan& plan, Job& job) {
+  with_real_type(plan.real, [&]<class Real>() {
+    with_dimensions(plan.dimensions, [&]<int kDimensions>() {
+      SearchJob<Real, kDimensions> search(plan, job);
+      if (is_padded(job.call)) return search.find_padded();
+      search.find_edges();
+    });
+  });
+}
+
+}  // namespace
+}  // namespace bevops::gpu
+
+bevops::Backend bevops::neighbors::cuda() {
+  return make_backend<gpu::SearchPlan, gpu::plan, gpu::run>();
+}

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "ops/neighbors/neighbors.h"
+#include "ops/points/forest.h"
+
+namespace bevops::neighbors {
+
+// Sorting networks hold this many rows of candidates in registers.
+inline constexpr int64_t kRowsPerBlock = 8;
+
+// A task searches for a tile of queries, in the order of their own trees.
+struct KnnPlan : Plan {
+  Rule rule;
+  ForestPlan x, y;
+  int64_t tile_queries = 1;
+  Region starts;
+  Region packet, shortlists;  // for each worker
+};
+
+void plan_knn(KnnPlan& plan, const Call& call, const Platform& platform);
+
+}  // namespace bevops::neighbors

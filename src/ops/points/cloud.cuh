@@ -1,0 +1,89 @@
+// Points and their scenes on CUDA.
+#pragma once
+
+#include "cuda/launch.cuh"
+#include "cuda/primitives.h"
+#include "ops/points/rows.h"
+#include "ops/points/scenes.h"
+
+namespace bevops::gpu {
+
+#include "ops/points/distance.inc"
+
+inline constexpr int kWarpShift = 5;
+
+// One array for each axis.
+template <class Real>
+struct Columns {
+  const Real* data;
+  int64_t size;
+  int64_t dimensions;
+
+  __device__ Real at(int64_t point, int64_t axis) const { return data[(axis * size) + point]; }
+
+  __device__ bool is_finite(int64_t point) const {
+    bool finite = true;
+    for (int64_t axis = 0; axis < dimensions; ++axis) finite &= std::isfinite(at(point, axis));
+    return finite;
+  }
+};
+
+// One of the points. Up to a few axes, it stays in registers; kDimensions is 0 for any number.
+template <class Real, int kDimensions>
+class Centre {
+ public:
+  __device__ Centre(const Columns<Real>& points, int64_t point) : points_(points), point_(point) {
+    BEVOPS_UNROLL
+    for (int axis = 0; axis < kDimensions; ++axis) held_[axis] = points.at(point, axis);
+  }
+
+  // Over the axes, of difference(coordinate, axis).
+  template <class Difference>
+  BEVOPS_LANEWISE Real squared(Difference difference) const {
+    return sum_of_squares(kDimensions != 0 ? kDimensions : points_.dimensions, [&](int64_t axis) {
+      return difference(kDimensions != 0 ? held_[axis] : points_.at(point_, axis), axis);
+    });
+  }
+
+  BEVOPS_LANEWISE Real distance_to(const Columns<Real>& others, int64_t other) const {
+    return squared([&](Real own, int64_t axis) { return others.at(other, axis) - own; });
+  }
+
+ private:
+  const Columns<Real>& points_;
+  int64_t point_;
+  Real held_[kDimensions != 0 ? kDimensions : 1];
+};
+
+// `cloud` has the points along its last axis but one. With no axes they get one, and all lie at 0.
+template <class Real>
+Columns<Real> load_columns(const Job& job, const ArrayView& cloud, int64_t size, Region region) {
+  const int axis = cloud.rank() - 1;
+  const int64_t dimensions = std::max<int64_t>(cloud.shape[axis], 1);
+  Real* const data = job.at<Real>(region);
+  copy_images(job, {rows_of(cloud)}, {matrix_of(data, 1, size)}, 1, {size, cloud.shape[axis]},
+              dimensions);
+  return {data, size, dimensions};
+}
+
+// By a device-side assertion.
+void check_scenes(const Job& job, const SceneIndex& scenes, int64_t last_scene = INT64_MAX);
+
+__device__ __forceinline__ uint32_t max_in_warp(uint32_t value) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_max_sync(kWholeWarp, value);
+#else
+  for (int step = kWarpSize / 2; step > 0; step /= 2)
+    value = std::max(value, __shfl_xor_sync(kWholeWarp, value, step, kWarpSize));
+  return value;
+#endif
+}
+
+// Calls visit(lane) in every lane, for each lane that votes yes.
+template <class Visit>
+BEVOPS_LANEWISE void for_each_voter(bool yes, Visit visit) {
+  for (unsigned votes = __ballot_sync(kWholeWarp, yes); votes != 0; votes &= votes - 1)
+    visit(__ffs(static_cast<int>(votes)) - 1);
+}
+
+}  // namespace bevops::gpu

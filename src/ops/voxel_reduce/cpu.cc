@@ -1,0 +1,249 @@
+// voxel_reduce and its backward on the CPU. Lanes run across channels, and each result has one
+// owner that takes its points in index order.
+#include <limits>
+
+#include "core/dispatch.h"
+#include "cpu/lanes.h"
+#include "cpu/matrix.h"
+#include "ops/points/points.h"
+#include "ops/voxel_reduce/cpu_plan.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ops/voxel_reduce/cpu.cc"
+#include <hwy/foreach_target.h>
+
+#include <hwy/highway.h>
+
+#include "cpu/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace bevops::HWY_NAMESPACE {
+namespace {
+
+using namespace reduction;
+
+#include "ops/voxel_reduce/maximum.inc"
+
+// One block of channels of one tile.
+template <class D>
+class ReduceTile {
+  using Real = hn::TFromD<D>;
+  using V = hn::Vec<D>;
+
+ public:
+  ReduceTile(const ReducePlan& plan, const Job& job, const Groups& groups, int64_t worker,
+             int64_t block)
+      : job_(job),
+        groups_(groups),
+        reduction_(reduction_of(job.call)),
+        channels_(piece(block, plan.block_channels, plan.channels)),
+        pitch_(plan.block_channels),
+        tile_rows_(plan.tile_rows),
+        rows_(job.at<Real>(plan.rows, worker)),
+        totals_(job.at<Real>(plan.totals, worker)),
+        picks_(job.at<int64_t>(plan.picks, worker)),
+        winners_(job.at<Real>(plan.winners, block)) {}
+
+  HWY_FLATTEN void reduce(Range voxels) const {
+    if (reduction_ == Reduction::kMax) {
+      fold(kFeatures, voxels, kLowest, [](V value, V total, int64_t, int64_t) HWY_ATTR {
+        return hn::IfThenElse(displaces(value, total), value, total);
+      });
+    } else {
+      fold(kFeatures, voxels, 0,
+           [](V value, V total, int64_t, int64_t) HWY_ATTR { return total + value; });
+    }
+    for (int64_t i = 0; reduction_ == Reduction::kMean && i < voxels.size(); ++i) {
+      const V size = splat<V>(groups_.size(voxels.begin + i));
+      change_row(totals_, i, [&](V total, int64_t) HWY_ATTR { return total / size; });
+    }
+    write(totals_, voxels);
+  }
+
+  HWY_FLATTEN void find_winners(Range voxels) const {
+    for (int64_t voxel = voxels.begin; voxel < voxels.end; ++voxel) {
+      if (groups_.size(voxel) == 0) continue;
+      const V first = splat<V>(index_as<Real>(groups_.points[groups_.starts[voxel]]));
+      for (int64_t i = 0; i < pitch_; i += kLanes<D>)
+        hn::Store(first, D(), winners_ + (voxel * pitch_) + i);
+    }
+    Real* const winners = winners_ + (voxels.begin * pitch_);
+    fold(kSavedFeatures, voxels, kLowest,
+         [winners](V value, V total, int64_t point, int64_t at) HWY_ATTR {
+           const auto wins = displaces(value, total);
+           const V index = splat<V>(index_as<Real>(point));
+           hn::Store(hn::IfThenElse(wins, index, hn::Load(D(), winners + at)), D(), winners + at);
+           return hn::IfThenElse(wins, value, total);
+         });
+  }
+
+  // Dropped points read voxel 0, and keep none of it.
+  HWY_FLATTEN void spread_gradient(Range points) const {
+    const hn::RebindToSigned<D> di;
+    using Indices = hn::Vec<decltype(di)>;
+    const IndexVector inverse = groups_.inverse;
+    for (int64_t i = 0; i < points.size(); ++i)
+      picks_[i] = std::max<int64_t>(inverse[points.begin + i], 0);
+    load(kGrad, picks_, points.size());
+    for (int64_t i = 0; i < points.size(); ++i) {
+      if (reduction_ == Reduction::kMax) {
+        const Real* const winners = winners_ + (picks_[i] * pitch_);
+        const auto point = splat<Indices>(points.begin + i);
+        change_row(rows_, i, [&](V grad, int64_t channel) HWY_ATTR {
+          const auto won = hn::BitCast(di, hn::Load(D(), winners + channel)) == point;
+          return hn::IfThenElseZero(hn::RebindMask(D(), won), grad);
+        });
+      } else if (reduction_ == Reduction::kMean) {
+        const V size = splat<V>(groups_.size(picks_[i]));
+        change_row(rows_, i, [&](V grad, int64_t) HWY_ATTR { return grad / size; });
+      }
+      const auto dropped = splat<Indices>(inverse[points.begin + i]) < hn::Zero(di);
+      change_row(rows_, i, [&](V grad, int64_t) HWY_ATTR {
+        return hn::IfThenZeroElse(hn::RebindMask(D(), dropped), grad);
+      });
+    }
+    write(rows_, points);
+  }
+
+ private:
+  static constexpr Real kLowest = -std::numeric_limits<Real>::infinity();
+
+  // With change(value, channel).
+  template <class Change>
+  HWY_INLINE void change_row(Real* tile, int64_t row, Change change) const {
+    const int64_t pitch = pitch_;
+    for (int64_t i = 0; i < pitch; i += kLanes<D>) {
+      Real* const at = tile + (row * pitch) + i;
+      hn::Store(change(hn::Load(D(), at), i), D(), at);
+    }
+  }
+
+  // Into totals_, with combine(value, total, point, place of the total).
+  template <class Combine>
+  HWY_INLINE void fold(int input, Range voxels, Real initial, Combine combine) const {
+    const ReduceTile self = *this;  // which no store can alias
+    const IndexVector inverse = groups_.inverse;
+    std::fill_n(totals_, voxels.size() * pitch_, initial);
+    const int64_t end = groups_.starts[voxels.end];
+    for (int64_t first = groups_.starts[voxels.begin]; first < end; first += tile_rows_) {
+      const int64_t* const points = groups_.points + first;
+      const int64_t count = std::min(tile_rows_, end - first);
+      load(input, points, count);
+      for (int64_t i = 0; i < count; ++i) {
+        const int64_t point = points[i];
+        const int64_t row = inverse[point] - voxels.begin;
+        self.change_row(self.totals_, row, [&](V total, int64_t channel) HWY_ATTR {
+          return combine(hn::Load(D(), self.rows_ + (i * self.pitch_) + channel), total, point,
+                         (row * self.pitch_) + channel);
+        });
+      }
+    }
+  }
+
+  void load(int input, const int64_t* picks, int64_t count) const {
+    bevops::load_picked_rows(rows_of(job_.input(input)).from(0, channels_.begin), picks,
+                             matrix_of(rows_, pitch_), {count, channels_.size()});
+  }
+
+  void write(const Real* tile, Range rows) const {
+    const Array& output = job_.outputs[0];
+    bevops::copy_matrix(
+        matrix_of(tile, pitch_),
+        matrix_of(output, output.spec.shape[1], 1).from(rows.begin, channels_.begin),
+        {rows.size(), channels_.size()});
+  }
+
+  const Job& job_;
+  const Groups& groups_;
+  Reduction reduction_;
+  Range channels_;
+  int64_t pitch_;
+  int64_t tile_rows_;
+  Real* rows_;
+  Real* totals_;
+  int64_t* picks_;
+  Real* winners_;  // the bits of indices
+};
+
+template <class D>
+void run_tiles(const ReducePlan& plan, const Job& job, const Groups& groups) {
+  using Tile = ReduceTile<D>;
+  const auto for_each_tile = [&](int64_t rows, void (Tile::*step)(Range) const) {
+    const int64_t tasks = ceil_div(rows, plan.tile_rows);
+    job.for_each_task(
+        {tasks, std::clamp<int64_t>(tasks, 1, plan.split.workers)},
+        [&](int64_t worker, int64_t task) {
+          for (int64_t block = 0; block * plan.block_channels < plan.channels; ++block)
+            (Tile(plan, job, groups, worker, block).*step)(piece(task, plan.tile_rows, rows));
+        });
+  };
+  if (!is_backward(job.call)) return for_each_tile(groups.voxels, &Tile::reduce);
+  if (groups.voxels == 0)
+    return bevops::clear_matrix(matrix_of(job.outputs[0], plan.channels, 1),
+                                {groups.inverse.size, plan.channels});
+  if (reduction_of(job.call) == Reduction::kMax) for_each_tile(groups.voxels, &Tile::find_winners);
+  for_each_tile(groups.inverse.size, &Tile::spread_gradient);
+}
+
+void run(const ReducePlan& plan, Job& job) {
+  const Groups groups = is_backward(job.call) ? group_by_inverse(plan.groups, job)
+                                              : group_by_coords(plan.groups, job);
+  with_real_type(plan.real, [&]<class Real>() {
+    if (plan.block_channels % kMaxLanes == 0)
+      return run_tiles<hn::ScalableTag<Real>>(plan, job, groups);
+    run_tiles<hn::CappedTag<Real, 4>>(plan, job, groups);
+  });
+}
+
+}  // namespace
+}  // namespace bevops::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace bevops {
+namespace {
+
+HWY_EXPORT(run);
+
+using namespace reduction;
+
+constexpr int64_t kMaxBlockChannels = 128;
+constexpr int64_t kTileBytes = 8 << 10;
+constexpr double kCyclesPerRow = 8;
+
+void plan(ReducePlan& plan, const Call& call, const Platform& platform) {
+  const bool backward = is_backward(call);
+  const ArraySpec& features = backward ? call.input(kSavedFeatures) : call.input(kFeatures);
+  const int64_t points = features.shape[0];
+  plan.real = real_type_for(features.dtype, call.input(0).dtype);
+  plan.channels = features.shape[1];
+  const int64_t blocks = std::max<int64_t>(ceil_div(plan.channels, kMaxBlockChannels), 1);
+  const int64_t block = std::max<int64_t>(ceil_div(plan.channels, blocks), 1);
+  plan.block_channels = round_up(block, block <= kMaxLanes - 4 ? 4 : kMaxLanes);
+  const int64_t row_bytes = plan.block_channels * size_of(plan.real);
+  plan.tile_rows = kTileBytes / row_bytes;
+  plan.variant = "sorted_groups";
+  plan.tile = {{"rows", plan.tile_rows}, {"channels", plan.block_channels}};
+  plan.tile_bytes = 2 * plan.tile_rows * row_bytes;
+  plan.split = split_tasks(
+      ceil_div(points, plan.tile_rows),
+      approximate_product(points, kCyclesPerRow + (approximate_product(plan.channels) / 2)),
+      platform);
+
+  plan.groups = {plan, call, platform};
+  plan.rows = reserve(plan, kTileBytes, plan.split.workers);
+  plan.totals = reserve(plan, kTileBytes, plan.split.workers);
+  if (!backward) return;
+  plan.picks = reserve(plan, plan.tile_rows * size_of(DType::kInt64), plan.split.workers);
+  if (reduction_of(call) == Reduction::kMax)
+    plan.winners = reserve(plan, call.input(kGrad).shape[0] * row_bytes, blocks);
+}
+
+void dispatch(const ReducePlan& plan, Job& job) { HWY_DYNAMIC_DISPATCH(run)(plan, job); }
+
+}  // namespace
+
+Backend reduction::cpu() { return make_backend<ReducePlan, plan, dispatch>(); }
+
+}  // namespace bevops
+#endif
