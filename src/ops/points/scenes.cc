@@ -7,9 +7,10 @@ namespace bevops {
 
 SceneIndex CloudInputs::scenes(const Call::Inputs& inputs) const {
   const Dims& shape = inputs[points].value().shape;
-  if (shape.size() == 2) return {shape[0], inputs[offsets], ids ? inputs[*ids] : std::nullopt};
-  if (inputs[offsets]) return {shape[1], inputs[offsets]};
-  return SceneIndex::of_equal_size(shape[0], shape[1]);
+  const int64_t size = shape[shape.size() - 2];
+  if (const auto& given = inputs[offsets]) return SceneIndex::by_offsets(size, *given);
+  if (ids && inputs[*ids]) return SceneIndex::by_ids(size, inputs[*ids].value());
+  return SceneIndex::of_equal_size(shape.size() == 2 ? 1 : shape[0], size);
 }
 
 bool CloudInputs::has_scenes(const Call& call) const {

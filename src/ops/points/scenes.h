@@ -29,17 +29,19 @@ BEVOPS_HOST_DEVICE int64_t end_of_run(Range range, Predicate holds) {
 
 class SceneIndex {
  public:
-  // With neither offsets nor ids, every point is in scene 0.
-  SceneIndex(int64_t points, const std::optional<ArrayView>& offsets,
-             const std::optional<ArrayView>& ids = {})
-      : points_(points), scene_size_(points), has_offsets_(offsets), has_ids_(ids) {
-    if (offsets) values_ = IndexVector(*offsets);
-    if (ids) values_ = IndexVector(*ids);
+  static SceneIndex of_equal_size(int64_t scenes, int64_t size) { return {scenes * size, size}; }
+
+  static SceneIndex by_offsets(int64_t points, const ArrayView& offsets) {
+    SceneIndex index(points, points);
+    index.values_ = IndexVector(offsets);
+    index.has_offsets_ = true;
+    return index;
   }
 
-  static SceneIndex of_equal_size(int64_t scenes, int64_t size) {
-    SceneIndex index(scenes * size, {});
-    index.scene_size_ = size;
+  static SceneIndex by_ids(int64_t points, const ArrayView& ids) {
+    SceneIndex index(points, points);
+    index.values_ = IndexVector(ids);
+    index.has_ids_ = true;
     return index;
   }
 
@@ -85,6 +87,8 @@ class SceneIndex {
   }
 
  private:
+  SceneIndex(int64_t points, int64_t scene_size) : points_(points), scene_size_(scene_size) {}
+
   // How many entries are at most `bound`.
   BEVOPS_HOST_DEVICE int64_t count_up_to(int64_t bound) const {
     return end_of_run({0, values_.size}, [&](int64_t i) { return values_[i] <= bound; });
@@ -93,8 +97,8 @@ class SceneIndex {
   IndexVector values_;
   int64_t points_;
   int64_t scene_size_;
-  bool has_offsets_;
-  bool has_ids_;
+  bool has_offsets_ = false;
+  bool has_ids_ = false;
 };
 
 // Where a cloud and its scenes stand among an operator's inputs. Its points are the rows of a
