@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import bevops
@@ -10,6 +11,7 @@ from bevops._call import Array, Metadata, is_tensor
 from bevops.attention import geometric_kernel_attention
 from bevops.cameras import deformable_aggregation
 from bevops.cameras import ms_deform_attn as multi_scale_deformable_attn
+from bevops.compat._modules import require_not_imported, stand_in
 from bevops.sampling import Mode, PaddingMode
 
 __all__ = [
@@ -83,3 +85,10 @@ def bev_pool_v2(
 ) -> Array:
     """`bevops.bev_pool`. The intervals only repeat what `ranks_bev` says, so they are not read."""
     return bevops.bev_pool(depth, feat, ranks_depth, ranks_feat, ranks_bev, bev_feat_shape)
+
+
+@cache
+def install() -> None:
+    """Makes `import mx_driving` give these names. Call it before the model's imports."""
+    require_not_imported(__name__, "mx_driving")
+    stand_in("mx_driving", __all__=__all__, **{name: globals()[name] for name in __all__})

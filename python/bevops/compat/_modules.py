@@ -1,0 +1,55 @@
+"""What every `install()` does to `sys.modules`."""
+
+import sys
+from collections.abc import Callable, Mapping
+from importlib import import_module
+from importlib.machinery import ModuleSpec
+from importlib.util import module_from_spec
+from types import ModuleType
+from typing import Any, NoReturn
+
+
+def require_not_imported(adapter: str, *modules: str) -> None:
+    """Code that has already imported a name would go on using the old one."""
+    for module in modules:
+        if module in sys.modules:
+            raise RuntimeError(
+                f"{adapter}.install() came too late: {module} is already imported. "
+                "Call it before the model's imports."
+            )
+
+
+def stand_in(name: str, **members: Any) -> ModuleType:
+    """Makes `import name` work. Any other member can be imported too, and raises when called."""
+
+    def uncovered(member: str) -> Callable[..., NoReturn]:
+        if member.startswith("_"):
+            raise AttributeError(f"module {name!r} has no attribute {member!r}")
+
+        def refuse(*arguments: Any, **keywords: Any) -> NoReturn:
+            raise NotImplementedError(
+                f"{name}.{member} is not covered by bevops, and needs the compiled library"
+            )
+
+        return refuse
+
+    module = module_from_spec(ModuleSpec(name, None, origin="bevops"))
+    vars(module).update(members, __getattr__=uncovered)
+    sys.modules[name] = module
+    return module
+
+
+def compiled_or_stand_in(name: str, **members: Any) -> ModuleType:
+    """A library that is installed and loads goes on serving what bevops does not cover."""
+    try:
+        return import_module(name)
+    except (ImportError, OSError):
+        return stand_in(name, **members)
+
+
+def rebind(package: str, replacements: Mapping[str, Any]) -> None:
+    """Replaces functions and classes wherever the package's modules define or import them."""
+    for name, module in list(sys.modules.items()):
+        if name == package or name.startswith(f"{package}."):
+            for member in replacements.keys() & vars(module).keys():
+                setattr(module, member, replacements[member])

@@ -1,0 +1,60 @@
+"""mmcv's gathers of point features. PyTorch's indexing does the work, and gives the gradients."""
+
+import torch
+from torch import Tensor
+
+from bevops.compat._offsets import offsets_of
+
+__all__ = ["gather_points", "grouping_operation", "three_interpolate"]
+
+
+def _gather(name: str, features: Tensor, indices: Tensor, rank: int) -> Tensor:
+    if features.ndim != 3 or indices.ndim != rank or len(features) != len(indices):
+        raise ValueError(
+            f"{name}: features must have shape [B,C,N], and indices {rank} axes with the same B, "
+            f"got {list(features.shape)} and {list(indices.shape)}"
+        )
+    columns = indices.flatten(1).long()[:, None].expand(-1, features.shape[1], -1)
+    return features.gather(2, columns).view(*features.shape[:2], *indices.shape[1:])
+
+
+def gather_points(features: Tensor, indices: Tensor) -> Tensor:
+    """`[B,C,M]` from `features [B,C,N]` and `indices [B,M]`."""
+    return _gather("gather_points", features, indices, 2)
+
+
+def grouping_operation(
+    features: Tensor,
+    indices: Tensor,
+    features_batch_cnt: Tensor | None = None,
+    indices_batch_cnt: Tensor | None = None,
+) -> Tensor:
+    """`[B,C,M,S]` from `features [B,C,N]` and `indices [B,M,S]`.
+
+    With counts, the scenes are stacked: `[M,C,S]` from `[N,C]` and `[M,S]`. An index outside its
+    scene, such as `ball_query`'s -1, then gives zeros.
+    """
+    if features_batch_cnt is None or indices_batch_cnt is None:
+        return _gather("grouping_operation", features, indices, 3)
+    scene = torch.repeat_interleave(indices_batch_cnt)[:, None]
+    if features.ndim != 2 or indices.ndim != 2 or len(scene) != len(indices):
+        raise ValueError(
+            f"grouping_operation: stacked features must have shape [N,C], and indices "
+            f"[{len(scene)},S], got {list(features.shape)} and {list(indices.shape)}"
+        )
+    inside = (indices >= 0) & (indices < features_batch_cnt[scene])
+    rows = (indices + offsets_of(features_batch_cnt)[scene]).where(inside, -1)
+    then_zeros = torch.cat([features, features.new_zeros(1, features.shape[1])])
+    return then_zeros[rows].mT.contiguous()
+
+
+def three_interpolate(features: Tensor, indices: Tensor, weight: Tensor) -> Tensor:
+    """`[B,C,M]`: sums of `features [B,C,N]` at `indices [B,M,3]`. `weight` gets no gradient."""
+    if weight.shape != indices.shape:
+        raise ValueError(
+            f"three_interpolate: weight must have the shape of indices, {list(indices.shape)}, "
+            f"got {list(weight.shape)}"
+        )
+    # With the three neighbours outermost, the sum runs along contiguous rows.
+    neighbours = _gather("three_interpolate", features, indices.mT, 3)
+    return (neighbours * weight.detach().mT.contiguous()[:, None]).sum(2).type_as(features)

@@ -1,0 +1,91 @@
+"""The entry points of `mmcv._ext` that models call directly. Most fill their caller's tensors.
+
+mmdetection3d has its own voxel layers, and BEVFormer its own attention function.
+"""
+
+from torch import Tensor
+
+import bevops
+from bevops.compat.mmcv.attention import MultiScaleDeformableAttnFunction
+from bevops.points.voxels import Reduction
+
+__all__ = [
+    "dynamic_point_to_voxel_backward",
+    "dynamic_point_to_voxel_forward",
+    "dynamic_voxelize_forward",
+    "hard_voxelize_forward",
+    "ms_deform_attn_backward",
+    "ms_deform_attn_forward",
+]
+
+
+def hard_voxelize_forward(
+    points: Tensor,
+    voxel_size: Tensor,
+    coors_range: Tensor,
+    voxels: Tensor,
+    coors: Tensor,
+    num_points_per_voxel: Tensor,
+    voxel_num: Tensor,
+    max_points: int,
+    max_voxels: int,
+    NDim: int = 3,
+    deterministic: bool = True,
+) -> None:
+    results = bevops.voxelize(points, voxel_size, coors_range, max_points, max_voxels)
+    for room, result in zip((voxels, coors, num_points_per_voxel), results, strict=True):
+        room[: len(result)] = result
+    voxel_num.fill_(len(results[0]))
+
+
+def dynamic_voxelize_forward(
+    points: Tensor, voxel_size: Tensor, coors_range: Tensor, coors: Tensor, NDim: int = 3
+) -> None:
+    coors.copy_(bevops.voxel_coords(points, voxel_size, coors_range))
+
+
+def dynamic_point_to_voxel_forward(
+    feats: Tensor, coors: Tensor, reduce_type: Reduction
+) -> list[Tensor]:
+    features, coords, inverse = bevops.voxel_reduce(feats, coors, reduce_type, return_inverse=True)
+    counts = inverse[inverse >= 0].bincount()
+    return [features, coords.type_as(coors), inverse.int(), counts.int()]
+
+
+def dynamic_point_to_voxel_backward(
+    grad_feats: Tensor,
+    grad_reduced_feats: Tensor,
+    feats: Tensor,
+    reduced_feats: Tensor,
+    coors_idx: Tensor,
+    reduce_count: Tensor,
+    reduce_type: Reduction,
+) -> None:
+    grad_feats.copy_(
+        bevops.voxel_reduce_backward(grad_reduced_feats, feats, coors_idx.long(), reduce_type)
+    )
+
+
+ms_deform_attn_forward = MultiScaleDeformableAttnFunction.apply
+
+
+def ms_deform_attn_backward(
+    value: Tensor,
+    value_spatial_shapes: Tensor,
+    value_level_start_index: Tensor,
+    sampling_locations: Tensor,
+    attention_weights: Tensor,
+    grad_output: Tensor,
+    grad_value: Tensor,
+    grad_sampling_loc: Tensor,
+    grad_attn_weight: Tensor,
+    im2col_step: int,
+) -> None:
+    levels = value_spatial_shapes, value_level_start_index
+    results = bevops.ms_deform_attn_backward(
+        grad_output, value, *levels, sampling_locations, attention_weights
+    )
+    for room, result in zip(
+        (grad_value, grad_sampling_loc, grad_attn_weight), results, strict=True
+    ):
+        room.copy_(result)

@@ -1,0 +1,132 @@
+"""mmcv's searches in batches of points. Their int32 indices count from each scene's start."""
+
+import torch
+from torch import Tensor
+
+import bevops
+from bevops.compat._offsets import offsets_of
+
+__all__ = ["ball_query", "furthest_point_sample", "knn", "three_nn"]
+
+
+class _Search:
+    """Points and queries as rows, with each scene's offsets."""
+
+    def __init__(self, points: Tensor, queries: Tensor, ptr_x: Tensor, ptr_y: Tensor) -> None:
+        self.points, self.queries = points.detach(), queries.detach()
+        self.ptr_x, self.ptr_y = ptr_x, ptr_y
+
+    @classmethod
+    def of_batch(cls, name: str, points: Tensor, queries: Tensor) -> "_Search":
+        if points.ndim != 3 or queries.ndim != 3 or len(points) != len(queries):
+            raise ValueError(
+                f"{name}: the points must have shapes [B,N,3] and [B,M,3], "
+                f"got {list(points.shape)} and {list(queries.shape)}"
+            )
+        scenes = torch.arange(len(points) + 1, device=points.device)
+        offsets = scenes * points.shape[1], scenes * queries.shape[1]
+        return cls(points.flatten(0, 1), queries.flatten(0, 1), *offsets)
+
+    def nearest(self, k: int) -> Tensor:
+        edges = bevops.knn(self.points, self.queries, k, ptr_x=self.ptr_x, ptr_y=self.ptr_y)
+        if edges.shape[1] == len(self.queries) * k:
+            return edges[1].view(len(self.queries), k)
+        return self._table(edges, k)
+
+    def in_ball(self, radius: float, width: int) -> Tensor:
+        return bevops.radius_padded(
+            self.points, self.queries, radius, width, ptr_x=self.ptr_x, ptr_y=self.ptr_y
+        )[0]
+
+    def in_shell(self, inner: float, outer: float, width: int) -> Tensor:
+        # No cap yet: the first points of the ball may all lie in the hole.
+        edges = bevops.radius(self.points, self.queries, outer, ptr_x=self.ptr_x, ptr_y=self.ptr_y)
+        squares = _squared_lengths(self.queries[edges[0]], self.points[edges[1]])
+        outside_hole = squares >= squares.new_tensor(inner).square()
+        return self._table(edges[:, outside_hole | (squares == 0)], width)
+
+    def within_scenes(self, table: Tensor) -> Tensor:
+        """Turns rows of `points` into indices within the scene, and padding into 0."""
+        starts = self.ptr_x[:-1].repeat_interleave(self.ptr_y.diff(), output_size=len(table))
+        return (table - starts.to(table.device)[:, None]).clamp_(min=0).int()
+
+    def _table(self, edges: Tensor, width: int) -> Tensor:
+        """Each query's first neighbours, padded with -1."""
+        query, point = edges.contiguous()
+        slot = torch.arange(len(query), device=query.device) - torch.searchsorted(query, query)
+        # One more column takes whatever does not fit.
+        table = edges.new_full((len(self.queries), width + 1), -1)
+        table[query, slot.clamp_(max=width)] = point
+        return table[:, :width]
+
+
+def _squared_lengths(a: Tensor, b: Tensor) -> Tensor:
+    """Widened, and added in the order of the dimensions, as the searches do."""
+    wide = torch.promote_types(torch.result_type(a, b), torch.float32)
+    first, *others = (a.to(wide) - b.to(wide)).square().unbind(-1)
+    return sum(others, first)
+
+
+def knn(k: int, xyz: Tensor, center_xyz: Tensor | None = None, transposed: bool = False) -> Tensor:
+    """`[B,k,M]`: the points of `xyz [B,N,3]` nearest to each centre, then 0 if N is below k."""
+    centres = xyz if center_xyz is None else center_xyz
+    if transposed:
+        xyz, centres = xyz.mT, centres.mT
+    search = _Search.of_batch("knn", xyz, centres)
+    return search.within_scenes(search.nearest(k)).view(*centres.shape[:2], k).mT.contiguous()
+
+
+def three_nn(target: Tensor, source: Tensor) -> tuple[Tensor, Tensor]:
+    """The distances and indices, `[B,N,3]` each, of the sources nearest to each target."""
+    search = _Search.of_batch("three_nn", source, target)
+    table = search.nearest(3)
+    # Padding, which is -1, reads this point at infinity.
+    points = torch.cat([search.points, source.new_full((1, source.shape[2]), torch.inf)])
+    distances = _squared_lengths(search.queries[:, None], points[table]).sqrt().type_as(target)
+    shape = (*target.shape[:2], 3)
+    return distances.view(shape), search.within_scenes(table).view(shape)
+
+
+def ball_query(
+    min_radius: float,
+    max_radius: float,
+    sample_num: int,
+    xyz: Tensor,
+    center_xyz: Tensor,
+    xyz_batch_cnt: Tensor | None = None,
+    center_xyz_batch_cnt: Tensor | None = None,
+) -> Tensor:
+    """`[B,M,sample_num]`: the first points at each centre, or from `min_radius` to `max_radius`.
+
+    Spare slots repeat the first hit, and no hit gives zeros. With counts, the scenes are stacked
+    as `[N,3]` and `[M,3]`, the result is `[M,sample_num]`, and a row with no hit begins with -1.
+    """
+    if not 0 <= min_radius < max_radius:
+        raise ValueError(
+            f"ball_query: min_radius must be at least 0 and below max_radius, "
+            f"got {min_radius} and {max_radius}"
+        )
+    if xyz_batch_cnt is None or center_xyz_batch_cnt is None:
+        search = _Search.of_batch("ball_query", xyz, center_xyz)
+    else:
+        offsets = offsets_of(xyz_batch_cnt), offsets_of(center_xyz_batch_cnt)
+        search = _Search(xyz, center_xyz, *offsets)
+    if min_radius:
+        table = search.in_shell(min_radius, max_radius, sample_num)
+    else:
+        table = search.in_ball(max_radius, sample_num)
+    first = table[:, :1]
+    indices = search.within_scenes(table.where(table >= 0, first))
+    if xyz.ndim == 2:
+        indices[:, :1].masked_fill_(first < 0, -1)
+    return indices.view(*center_xyz.shape[:-1], sample_num)
+
+
+def furthest_point_sample(points_xyz: Tensor, num_points: int) -> Tensor:
+    """`[B,num_points]`: farthest-point samples of `points_xyz [B,N,3]`, from point 0."""
+    if points_xyz.ndim != 3:
+        raise ValueError(
+            f"furthest_point_sample: points_xyz must have shape [B,N,3], "
+            f"got {list(points_xyz.shape)}"
+        )
+    return bevops.farthest_point_sample(points_xyz, num_points).int()

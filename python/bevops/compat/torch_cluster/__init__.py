@@ -1,0 +1,24 @@
+"""The operators as `torch_cluster` 1.6.3 names them. docs/migration.md lists the differences."""
+
+from functools import cache
+from importlib.util import find_spec
+
+from bevops.compat._modules import compiled_or_stand_in, rebind, require_not_imported
+from bevops.compat.torch_cluster.functions import fps, knn, knn_graph, radius, radius_graph
+from bevops.compat.torch_cluster.geometric import serve_geometric
+
+__all__ = ["fps", "knn", "knn_graph", "radius", "radius_graph"]
+
+
+@cache
+def install() -> None:
+    """Runs `torch_cluster`, and PyTorch Geometric's use of it, on bevops.
+
+    Call it before the model's imports. The real package need not be installed.
+    """
+    require_not_imported(__name__, "torch_cluster", "torch_geometric")
+    functions = {name: globals()[name] for name in __all__}
+    compiled_or_stand_in("torch_cluster", __version__="1.6.3", __all__=__all__, **functions)
+    rebind("torch_cluster", functions)
+    if find_spec("torch_geometric"):
+        serve_geometric()

@@ -1,0 +1,55 @@
+"""Runs the deformable attention of Hugging Face `transformers` models on bevops."""
+
+from typing import TypeVar
+
+from torch import Tensor, nn
+
+import bevops
+
+__all__ = ["switch"]
+
+Model = TypeVar("Model", bound=nn.Module)
+
+
+class DeformableAttention(nn.Module):
+    """Takes the arguments of transformers' `MultiScaleDeformableAttention`."""
+
+    def forward(
+        self,
+        value: Tensor,
+        value_spatial_shapes: Tensor,
+        value_spatial_shapes_list: list[tuple[int, int]],
+        level_start_index: Tensor,
+        sampling_locations: Tensor,
+        attention_weights: Tensor,
+        im2col_step: int,
+    ) -> Tensor:
+        return bevops.ms_deform_attn(
+            value, value_spatial_shapes, level_start_index, sampling_locations, attention_weights
+        )
+
+
+def _is_theirs(module: nn.Module) -> bool:
+    # Each model defines its own copy of the class, and mmcv has a layer of the same name.
+    kind = type(module)
+    return kind.__name__ == "MultiScaleDeformableAttention" and kind.__module__.startswith(
+        "transformers."
+    )
+
+
+def switch(model: Model) -> Model:
+    """Switches this model alone, in place, and returns it. Its state dict does not change."""
+    if not isinstance(model, nn.Module):
+        raise TypeError(f"switch: model must be a torch.nn.Module, got {type(model).__name__}")
+    for name, module in list(model.named_modules(remove_duplicate=False)):
+        if _is_theirs(module):
+            parent, _, child = name.rpartition(".")
+            setattr(
+                model.get_submodule(parent), child, DeformableAttention().train(module.training)
+            )
+    if not any(isinstance(module, DeformableAttention) for module in model.modules()):
+        raise ValueError(
+            f"switch: {type(model).__name__} has no MultiScaleDeformableAttention layer, "
+            "which Deformable DETR and RT-DETR have from transformers 4.50 on"
+        )
+    return model
