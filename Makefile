@@ -10,7 +10,8 @@ export PATH := $(BIN):$(PATH)
 SOURCES := pyproject.toml CMakeLists.txt $(shell find cmake include src python -type f -not -name '*.pyc')
 CXX_FILES := $(shell find include src python tests bench examples -type f -regex '.*\.\(h\|cc\|inc\|cu\|cuh\)')
 
-.PHONY: demo test test-cpp test-python test-cuda sanitized lint format bench bench-cpp
+.PHONY: demo test test-cpp test-python test-cuda sanitized format bench bench-cpp
+.PHONY: lint lint-style lint-cpp compile-commands
 .NOTPARALLEL:
 
 demo: .venv/.bevops
@@ -39,14 +40,21 @@ sanitized: .venv/.group-build
 	cmake --preset sanitized
 	cmake --build build/sanitized
 
-lint: .venv/.group-build .venv/.group-test .venv/.group-lint
-	$(NEED) clang-format-19 clang-tidy-19 libgtest-dev libgmock-dev libbenchmark-dev
+lint: lint-style lint-cpp
+
+lint-style: .venv/.group-test .venv/.group-lint
+	$(NEED) clang-format-19
 	@clang-format-19 --dry-run --Werror $(CXX_FILES)
 	ruff format --check
 	ruff check
 	mypy
-	cmake --preset lint -DPython_EXECUTABLE=$(BIN)/python
+
+lint-cpp: compile-commands
 	run-clang-tidy-19 -p build/lint -quiet -j $(JOBS) '^$(CURDIR)/(src|python|tests|bench|examples)/'
+
+compile-commands: .venv/.group-build
+	$(NEED) clang-tidy-19 libclang-rt-19-dev libgtest-dev libgmock-dev libbenchmark-dev
+	cmake --preset lint -DPython_EXECUTABLE=$(BIN)/python
 
 format: .venv/.group-lint
 	$(NEED) clang-format-19
@@ -68,7 +76,7 @@ bench-cpp: .venv/.group-build
 	build/bench/bench/cpp/bevops_bench --benchmark_filter='$(FILTER)'
 
 .venv/.created:
-	$(NEED) libhwy-dev python3-dev python3-venv
+	$(NEED) g++ cmake libhwy-dev python3-dev python3-venv
 	$(PYTHON) -m venv .venv
 	$(PIP) 'pip>=25.1'
 	touch $@
