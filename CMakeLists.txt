@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(bevops VERSION 0.1.0 LANGUAGES CXX)
 
+option(BEVOPS_INSTALL "Install the C++ library" ${PROJECT_IS_TOP_LEVEL})
 option(BEVOPS_PYTHON "Build the Python module" OFF)
 option(BEVOPS_TESTS "Build the C++ tests" OFF)
 option(BEVOPS_BENCHMARKS "Build the C++ benchmarks" OFF)
@@ -28,12 +29,16 @@ add_library(bevops STATIC ${sources})
 add_library(bevops::bevops ALIAS bevops)
 target_compile_features(bevops PUBLIC cxx_std_20)
 target_include_directories(bevops PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(bevops PRIVATE $<BUILD_INTERFACE:bevops_internal> $<BUILD_INTERFACE:bevops_highway> Threads::Threads)
+target_link_libraries(bevops PRIVATE
+  $<BUILD_INTERFACE:bevops_internal> $<BUILD_INTERFACE:bevops_highway> $<INSTALL_INTERFACE:hwy::hwy> Threads::Threads)
 set_source_files_properties(src/core/device.cc PROPERTIES COMPILE_DEFINITIONS BEVOPS_VERSION="${PROJECT_VERSION}")
 set_target_properties(bevops PROPERTIES CXX_VISIBILITY_PRESET hidden)
 
 include(cmake/cuda.cmake)
 
+if(BEVOPS_INSTALL)
+  include(cmake/install.cmake)
+endif()
 if(BEVOPS_PYTHON)
   add_subdirectory(python)
 endif()

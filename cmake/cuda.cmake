@@ -24,7 +24,7 @@ target_compile_definitions(bevops PRIVATE BEVOPS_WITH_CUDA)
 
 if(cuda_mode STREQUAL HOST)
   add_subdirectory(tests/cuda_on_host)
-  target_link_libraries(bevops PRIVATE cuda_on_host)
+  target_link_libraries(bevops PRIVATE $<BUILD_INTERFACE:cuda_on_host>)
   set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX)
   return()
 endif()
@@ -43,6 +43,7 @@ target_compile_options(bevops PRIVATE
   $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20 -UNDEBUG --fmad=false --expt-relaxed-constexpr>)
 # Statically, so that the library loads on a machine with no driver.
 target_link_libraries(bevops PRIVATE CUDA::cudart_static)
+set(cuda_dependency "find_dependency(CUDAToolkit ${CUDAToolkit_VERSION_MAJOR}.${CUDAToolkit_VERSION_MINOR})")
 
 option(BEVOPS_FORBID_SPILLS "Fail if an operator's kernel spills or keeps an array in local memory" OFF)
 if(BEVOPS_FORBID_SPILLS)

@@ -2,13 +2,15 @@
 find_package(hwy 1.0.3 CONFIG QUIET)
 if(NOT hwy_FOUND)
   include(FetchContent)
-  foreach(part CONTRIB EXAMPLES INSTALL TESTS)
+  foreach(part CONTRIB EXAMPLES TESTS)
     set(HWY_ENABLE_${part} OFF CACHE BOOL "")
   endforeach()
+  set(HWY_ENABLE_INSTALL ${BEVOPS_INSTALL} CACHE BOOL "")
   set(HWY_FORCE_STATIC_LIBS ON CACHE BOOL "")
   FetchContent_Declare(highway SYSTEM
     GIT_REPOSITORY https://github.com/google/highway.git GIT_TAG 1.4.0 GIT_SHALLOW ON)
   FetchContent_MakeAvailable(highway)
+  get_target_property(hwy_VERSION hwy VERSION)
 endif()
 
 add_library(bevops_highway INTERFACE)
@@ -21,5 +23,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_definitions(bevops_highway INTERFACE HWY_DISABLE_PCLMUL_AES)
   target_compile_definitions(bevops_highway INTERFACE "HWY_DISABLED_TARGETS=(~(${targets}))")
 else()
-  target_compile_definitions(bevops_highway INTERFACE HWY_COMPILE_ONLY_STATIC)
+  # Every Arm core has NEON, so nothing is detected. Without its way to detect, Highway also drops
+  # the target attributes, which GCC does not give to implicit constructors.
+  target_compile_definitions(bevops_highway INTERFACE HWY_COMPILE_ONLY_STATIC TOOLCHAIN_MISS_SYS_AUXV_H
+    "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 endif()

@@ -8,6 +8,8 @@ nanobind_add_module(_native NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(_native PRIVATE bevops bevops_internal ${CMAKE_DL_LIBS})
 set_target_properties(_native PROPERTIES INSTALL_RPATH $ORIGIN)
 install(TARGETS _native LIBRARY DESTINATION bevops COMPONENT python)
+file(GLOB licence ${nanobind_ROOT}/../../nanobind-*.dist-info/licenses/LICENSE)
+install(FILES ${licence} DESTINATION bevops RENAME LICENSE.nanobind COMPONENT python)
 
 # A wheel carries a shared Highway, under the name that the module asks for.
 if(hwy_FOUND)

@@ -1,0 +1,24 @@
+# The optimised build and its C++ tests, with warnings as errors, for each compiler and Highway.
+COMPILERS ?= g++-12 clang++-19
+HIGHWAYS ?= 1.0.3 1.4
+HIGHWAY_1.0.3 = /usr/lib/$(shell uname -m)-linux-gnu/cmake/hwy
+HIGHWAY_1.4 := $(CURDIR)/build/highway-1.4/lib/cmake/hwy
+
+.PHONY: test-compilers
+
+# Most files do not include Highway, and ccache compiles those once for each compiler.
+test-compilers: export CMAKE_CXX_COMPILER_LAUNCHER = ccache
+test-compilers: export CCACHE_BASEDIR = $(CURDIR)
+test-compilers: | $(HIGHWAY_1.4)
+	$(NEED) g++-12 clang-19 ninja-build ccache libgtest-dev libgmock-dev
+	$(foreach compiler,$(COMPILERS),$(foreach highway,$(HIGHWAYS),$(test_compiler)))
+
+define test_compiler
+cmake --preset release -B build/$(compiler)-$(highway) -DCMAKE_CXX_COMPILER=$(compiler) -Dhwy_DIR=$(HIGHWAY_$(highway))
+cmake --build build/$(compiler)-$(highway) --target bevops_tests manual
+ctest --test-dir build/$(compiler)-$(highway) --output-on-failure -R '^cpu'
+
+endef
+
+$(HIGHWAY_1.4): | .venv/.group-compilers
+	tools/conda-package $(CURDIR)/build/highway-1.4 libhwy=1.4
