@@ -34,6 +34,9 @@ test-cuda: sanitized .venv/.group-test
 	  -C cmake.define.BEVOPS_FORBID_SPILLS=ON
 	PYTHONPATH=build/cuda-site python -m bevops info | grep '^CUDA  *built'
 	PYTHONPATH=build/cuda-site pytest tests/python/test_every_operator.py -k 'oracle or numpy'
+	cmake --install build/cuda --component Unspecified --prefix build/cuda-prefix
+	ctest --build-and-test tests/consumer build/cuda-consumer --build-generator Ninja \
+	  --build-options -DCMAKE_PREFIX_PATH=$(CURDIR)/build/cuda-prefix --test-command consumer
 
 sanitized: .venv/.group-build
 	$(NEED) libgtest-dev libgmock-dev
