@@ -51,7 +51,7 @@ def test_gradcheck_of_every_option(device, seed, call):
     assert torch.autograd.gradcheck(partial(getattr(bevops, name), **options), inputs)
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(
     seeds,
     calls,

@@ -2,6 +2,7 @@
 // a vector at a time.
 #include <algorithm>
 
+#include "core/memory.h"
 #include "cpu/matrix.h"
 #include "ops/nms_bev/cpu_plan.h"
 
@@ -20,10 +21,9 @@ namespace {
 using nms::Entry;
 using nms::index_of;
 using nms::NmsPlan;
-using nms::Seat;
 
-// Scores take boxes in no order that the hardware could foresee.
-constexpr int64_t kBoxesAhead = 6;
+// About what the L1 cache holds.
+constexpr size_t kMostLeavesFetched = 32;
 
 // A bit for each lane whose IoU is above the threshold. Only the `wanted` bits are sure.
 template <class D>
@@ -71,11 +71,24 @@ void prepare_leaves(const NmsPlan& plan, const Job& job, const OutlineTree<Real>
   });
 }
 
+template <class Real>
+HWY_INLINE void suppress_in_leaf(const OutlineTree<Real>& tree, const BoxLanes& box, BoxTile leaf,
+                                 const Visit& visit, double threshold) {
+  const hn::ScalableTag<Real> d;
+  constexpr int64_t kWidth = kLanes<decltype(d)>;
+  const uint32_t near = visit.near & tree.living_in(visit.node);
+  if (near == 0) return;
+  uint32_t suppressed = 0;
+  for (int64_t lane = 0; lane < kFanOut; lane += kWidth) {
+    const uint32_t wanted = (near >> lane) % (1U << kWidth);
+    if (wanted != 0) suppressed |= exceeding(d, {box, {leaf, lane}}, threshold, wanted) << lane;
+  }
+  tree.remove(visit.node, suppressed & near);
+}
+
 // Moves the kept boxes' entries to the front of the order by score, and returns their number.
 template <class Real>
 int64_t suppress(const NmsPlan& plan, const Job& job) {
-  const hn::ScalableTag<Real> d;
-  constexpr int64_t kWidth = kLanes<decltype(d)>;
   const OutlineTree<Real> tree(plan, job);
   prepare_leaves(plan, job, tree);
   tree.build_on_leaves();
@@ -83,31 +96,41 @@ int64_t suppress(const NmsPlan& plan, const Job& job) {
   const int64_t count = job.input(nms::kBoxes).shape[0];
   const int64_t most = nms::most_kept(job.call);
   const double threshold = job.call.options<NmsOptions>().iou_threshold;
-  const auto share_of_areas = splat<hn::Vec<decltype(d)>>(share_of_areas_for(threshold));
   auto* const by_score = job.at<Entry>(plan.by_score);
-  const Seat* const seats = job.at<Seat>(plan.seats);
-  const auto seat_at = [&](int64_t rank) {
-    return seats + index_of(by_score[std::min(rank, count - 1)]);
+  const Seat* const all_seats = job.at<Seat>(plan.seats);
+  const auto fetch = [&](int64_t leaf) {
+    prefetch(leaf_of(plan, job, leaf).boxes<Real>(),
+             kFanOut * BoxTile::kBoxFields<Real> * sizeof(Real));
   };
   int64_t kept = 0;
-  for (int64_t rank = 0; rank < count && kept < most; ++rank) {
-    const Seat seat = *seat_at(rank);
-    prefetch(seat_at(rank + (3 * kBoxesAhead)), 1);
-    if (!tree.lives(seat.place)) continue;
-    tree.prefetch_leaf_of(seat_at(rank + kBoxesAhead)->place);
-    by_score[kept++] = by_score[rank];
-    tree.remove(seat.place / kFanOut, 1U << (seat.place % kFanOut));
-    const BoxLanes box{leaf_of(plan, job, seat.place / kFanOut), seat.place % kFanOut, true};
-    tree.search(seat, share_of_areas, [&](int64_t leaf, uint32_t near) HWY_ATTR {
-      uint32_t suppressed = 0;
-      for (int64_t lane = 0; lane < kFanOut; lane += kWidth) {
-        const uint32_t wanted = (near >> lane) % (1U << kWidth);
-        if (wanted == 0) continue;
-        suppressed |= exceeding(d, {box, {leaf_of(plan, job, leaf), lane}}, threshold, wanted)
-                      << lane;
+  for (int64_t rank = 0; rank < count && kept < most;) {
+    Seat seats[nms::kSearchesTogether];
+    Entry entries[nms::kSearchesTogether];
+    size_t size = 0;
+    for (; rank < count && size < std::size(seats); ++rank) {
+      entries[size] = by_score[rank];
+      seats[size] = all_seats[index_of(by_score[rank])];
+      size += tree.lives(seats[size].place) ? 1 : 0;
+    }
+    const std::span<const Visit> visits =
+        tree.search({seats, size}, static_cast<Real>(share_of_areas_for(threshold)));
+    for (const Visit& visit : visits.first(std::min(visits.size(), kMostLeavesFetched))) {
+      fetch(visit.node);
+      fetch(seats[visit.search].place / kFanOut);
+    }
+
+    auto visit = visits.begin();
+    for (size_t i = 0; i < size && kept < most; ++i) {
+      const uint32_t place = seats[i].place;
+      // One of these may have suppressed another.
+      const bool lives = tree.lives(place);
+      if (lives) by_score[kept++] = entries[i];
+      tree.remove(place / kFanOut, 1U << (place % kFanOut));
+      const BoxLanes box{leaf_of(plan, job, place / kFanOut), place % kFanOut, true};
+      for (; visit != visits.end() && visit->search == i; ++visit) {
+        if (lives) suppress_in_leaf(tree, box, leaf_of(plan, job, visit->node), *visit, threshold);
       }
-      tree.remove(leaf, suppressed & near);
-    });
+    }
   }
   return kept;
 }

@@ -14,13 +14,24 @@ inline constexpr int kOutlineFields = 5;
 inline constexpr int64_t kLeafBytes = kFanOut * rotated::BoxTile::bytes_per_box(false);
 inline constexpr int64_t kLeavesPerTask = 16;
 
+// Scores take boxes in no order that a cache could foresee, so this many search the tree together,
+// and wait for memory at the same time.
+inline constexpr int kSearchesTogether = 16;
+
+// A node that one of those searches has reached.
+struct Visit {
+  uint32_t node;
+  uint16_t search;
+  uint16_t near;  // of a leaf: a bit for each box that the search may suppress
+};
+
 // Its split is that of preparing the leaves.
 struct NmsPlan : Plan {
   Split sorts;
   int levels = 0;
   std::array<int64_t, kMostLevels + 1> level_starts{};  // each level's first node
-  Region by_score, by_place;                            // two of each
-  Region scores, sites, seats, leaves, nodes, living, found;
+  Region by_score, by_place, visits;                    // two of each
+  Region scores, sites, seats, leaves, nodes, living;
 };
 
 inline void plan_on_cpu(NmsPlan& plan, const Call& call, const Platform& platform) {
@@ -52,7 +63,7 @@ inline void plan_on_cpu(NmsPlan& plan, const Call& call, const Platform& platfor
   plan.leaves = reserve(plan, kLeafBytes, leaves);
   plan.nodes = reserve(plan, nodes * node_bytes);
   plan.living = reserve(plan, nodes * int64_t{sizeof(uint16_t)});
-  plan.found = reserve(plan, nodes * int64_t{sizeof(uint32_t)});
+  plan.visits = reserve(plan, ((kSearchesTogether * leaves) + 1) * int64_t{sizeof(Visit)}, 2);
 }
 
 }  // namespace bevops::nms

@@ -10,8 +10,8 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <span>
 
-#include "core/memory.h"
 #include "ops/boxes/tile-inl.h"
 #include "ops/nms_bev/cpu_plan.h"
 
@@ -21,12 +21,15 @@ namespace bevops::HWY_NAMESPACE {
 #include "ops/nms_bev/suppression.inc"
 
 using nms::kFanOut;
+using nms::Seat;
+using nms::Visit;
 
 template <class D>
 HWY_INLINE uint32_t bits_of(D d, hn::Mask<D> mask) {
-  uint8_t bytes[8] = {};
-  hn::StoreMaskBits(d, mask, bytes);
-  return bytes[0] | (uint32_t{bytes[1]} << 8);
+  static_assert(std::endian::native == std::endian::little);
+  std::array<uint8_t, 8> bytes{};
+  hn::StoreMaskBits(d, mask, bytes.data());
+  return static_cast<uint32_t>(std::bit_cast<uint64_t>(bytes));
 }
 
 template <class Real>
@@ -39,9 +42,10 @@ class OutlineTree {
   OutlineTree(const nms::NmsPlan& plan, const Job& job)
       : starts_(plan.level_starts),
         levels_(plan.levels),
+        labelled_(job.inputs[nms::kLabels].has_value()),
         nodes_(job.at<Node>(plan.nodes)),
         living_(job.at<uint16_t>(plan.living)),
-        found_(job.at<uint32_t>(plan.found)) {}
+        visits_{job.at<Visit>(plan.visits, 0), job.at<Visit>(plan.visits, 1)} {}
 
   void set_leaf(int64_t leaf, BoxTile boxes, int64_t count) const {
     for (int64_t lane = 0; lane < kFanOut; lane += kLanes<D>) {
@@ -68,12 +72,9 @@ class OutlineTree {
     }
   }
 
+  HWY_INLINE uint32_t living_in(int64_t leaf) const { return living_[leaf]; }
   HWY_INLINE bool lives(uint32_t place) const {
-    return (living_[place / kFanOut] >> (place % kFanOut)) % 2 != 0;
-  }
-
-  HWY_INLINE void prefetch_leaf_of(uint32_t place) const {
-    prefetch(nodes_ + (place / kFanOut), sizeof(Node));
+    return (living_in(place / kFanOut) >> (place % kFanOut)) % 2 != 0;
   }
 
   HWY_INLINE void remove(int64_t leaf, uint32_t bits) const {
@@ -83,42 +84,47 @@ class OutlineTree {
     }
   }
 
-  // Calls visit(leaf, bits) with the living boxes of the seat's label that its box may suppress.
-  template <class Visit>
-  HWY_INLINE void search(const nms::Seat seat, V share_of_areas, Visit visit) const {
-    const Outline<V> box = load(nodes_[seat.place / kFanOut], [&](const Real* field) HWY_ATTR {
-      return hn::Set(D(), field[seat.place % kFanOut]);
-    });
-    const auto matches = [&](int level, int64_t node) HWY_ATTR {
-      uint32_t bits = 0;
-      BEVOPS_UNROLL
-      for (int64_t lane = 0; lane < kFanOut; lane += kLanes<D>) {
-        const Outline<V> others =
-            load(nodes_[starts_[level] + node],
-                 [&](const Real* field) HWY_ATTR { return hn::LoadU(D(), field + lane); });
-        bits |= bits_of(D(), may_exceed(box, others, share_of_areas)) << lane;
-      }
-      const int64_t first = (seat.first >> (level * kLevelShift)) - (node * kFanOut);
-      const int64_t last = (seat.last >> (level * kLevelShift)) - (node * kFanOut);
-      return bits & living_[starts_[level] + node] & first_bits(last + 1) & ~first_bits(first);
-    };
+  // For each seat in turn, the leaves with other living boxes of its label that its box may
+  // suppress.
+  HWY_NOINLINE std::span<const Visit> search(std::span<const Seat> seats,
+                                             Real share_of_areas) const {
+    Visit* visits = visits_[0];
+    Visit* below = visits_[1];
+    // From the lowest level at which one node has a whole label.
+    uint32_t differing = 1;
+    for (const Seat& seat : seats) differing |= seat.first ^ seat.last;
+    const int top = (static_cast<int>(std::bit_width(differing)) - 1) / kLevelShift;
+    Real outlines[nms::kSearchesTogether][nms::kOutlineFields];
+    size_t count = 0;
+    for (const Seat& seat : seats) {
+      for (int i = 0; i < nms::kOutlineFields; ++i)
+        outlines[count][i] = nodes_[seat.place / kFanOut][i][seat.place % kFanOut];
+      visits[count] = {seat.first >> (top * kLevelShift) >> kLevelShift,
+                       static_cast<uint16_t>(count)};
+      ++count;
+    }
 
-    // Level by level from the lowest node that has the whole label, so that reads overlap.
-    const int top =
-        (static_cast<int>(std::bit_width((seat.first ^ seat.last) | 1)) - 1) / kLevelShift;
-    uint32_t* next = found_;
-    uint32_t* end = found_;
-    *end++ = seat.first >> (top * kLevelShift) >> kLevelShift;
-    for (int level = top; level > 0; --level) {
-      for (const uint32_t* const level_end = end; next < level_end; ++next) {
-        for (uint32_t bits = matches(level, *next); bits != 0; bits &= bits - 1) {
-          *end++ = (*next * kFanOut) + std::countr_zero(bits);
-        }
+    for (int level = top; level >= 0; --level) {
+      const std::span reached(visits, count);
+      for (Visit& visit : reached)
+        visit.near = matches(level, visit.node, outlines[visit.search], share_of_areas);
+      if (labelled_) {
+        for (Visit& visit : reached)
+          visit.near &= within_label(level, visit.node, seats[visit.search]);
       }
+      if (level == 0) break;
+      count = list_children(reached, below) - below;
+      std::swap(visits, below);
     }
-    for (; next < end; ++next) {
-      if (const uint32_t bits = matches(0, *next); bits != 0) visit(*next, bits);
+
+    Visit* end = below;
+    for (Visit visit : std::span(visits, count)) {
+      const uint32_t place = seats[visit.search].place;
+      visit.near &= ~(uint32_t{place / kFanOut == visit.node} << (place % kFanOut));
+      *end = visit;
+      end += visit.near != 0 ? 1 : 0;
     }
+    return {below, end};
   }
 
  private:
@@ -128,9 +134,50 @@ class OutlineTree {
     return (1U << std::clamp<int64_t>(count, 0, kFanOut)) - 1;
   }
 
-  template <class Load>
-  HWY_INLINE static Outline<V> load(const Node& node, Load field) {
-    return {{field(node[0]), field(node[1]), field(node[2]), field(node[3])}, field(node[4])};
+  template <class Field>
+  HWY_INLINE static Outline<V> outline_from(Field field) {
+    return {{field(0), field(1), field(2), field(3)}, field(4)};
+  }
+
+  HWY_INLINE uint16_t matches(int level, int64_t node, const Real* outline,
+                              Real share_of_areas) const {
+    const Outline<V> box = outline_from([&](int i) HWY_ATTR { return hn::Set(D(), outline[i]); });
+    const Node& children = nodes_[starts_[level] + node];
+    uint32_t bits = 0;
+    BEVOPS_UNROLL
+    for (int64_t lane = 0; lane < kFanOut; lane += kLanes<D>) {
+      const Outline<V> others =
+          outline_from([&](int i) HWY_ATTR { return hn::LoadU(D(), children[i] + lane); });
+      bits |= bits_of(D(), may_exceed(box, others, hn::Set(D(), share_of_areas))) << lane;
+    }
+    return bits & living_[starts_[level] + node];
+  }
+
+  // The children of a node that hold boxes of the seat's label.
+  HWY_INLINE static uint32_t within_label(int level, int64_t node, const Seat& seat) {
+    const auto child = [&](int64_t place) {
+      return (place >> (level * kLevelShift)) - (node * kFanOut);
+    };
+    return first_bits(child(seat.last) + 1) & ~first_bits(child(seat.first));
+  }
+
+  HWY_INLINE static Visit* list_children(std::span<const Visit> visits, Visit* end) {
+    for (const Visit visit : visits) {
+      uint32_t bits = visit.near;
+      const auto take = [&] {
+        *end = {static_cast<uint32_t>((visit.node * kFanOut) +
+                                      std::countr_zero(bits | (1U << kFanOut))),
+                visit.search};
+        end += bits != 0 ? 1 : 0;
+        bits &= bits - 1;
+      };
+      // Most have three at most, which then need no branch.
+      take();
+      take();
+      take();
+      while (bits != 0) take();
+    }
+    return end;
   }
 
   HWY_INLINE static Real extreme_of(const Real* field, bool largest) {
@@ -144,9 +191,10 @@ class OutlineTree {
 
   std::array<int64_t, nms::kMostLevels + 1> starts_;
   int levels_;
+  bool labelled_;
   Node* nodes_;
   uint16_t* living_;  // a bit for each child that has a living box
-  uint32_t* found_;
+  std::array<Visit*, 2> visits_;
 };
 
 }  // namespace bevops::HWY_NAMESPACE

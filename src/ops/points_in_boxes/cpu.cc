@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <limits>
-#include <utility>
+#include <span>
 #include <vector>
 
 #include "ops/points_in_boxes/cpu_plan.h"
@@ -173,14 +173,16 @@ class TileSearch {
     }
   }
 
-  HWY_INLINE int64_t find_hits(const Points points, const BoxBounds<V>& bounds, int64_t index) {
+  HWY_INLINE int64_t find_hits(const Points points, const BoxBounds<V> bounds, int64_t index) {
     const D d;
     const BoxLanes lanes{prepared_, index, true};
     int64_t found = 0;
     for (int64_t i = 0; i < points.count; i += kLanes<D>) {
       const V x = points.load(0, i);
       const V y = points.load(1, i);
-      auto inside = bounds_meet(bounds, {x, y, x, y});
+      // Two comparisons, since masks are slower than arithmetic.
+      auto inside = hn::And(hn::Clamp(x, bounds.low_x, bounds.high_x) == x,
+                            hn::Clamp(y, bounds.low_y, bounds.high_y) == y);
       if (HWY_LIKELY(hn::AllFalse(d, inside))) continue;
       inside = hn::And(inside, is_between_faces(lanes.height(d), points.load(2, i)));
       const Box<V> box = lanes.box(d);

@@ -12,7 +12,7 @@ inline constexpr int kPointFields = 4;
 inline constexpr int kBoundsFields = 5;
 
 // Halving a group of points costs about as much as testing it against this many boxes.
-inline constexpr int64_t kFewBoxes = 12;
+inline constexpr int64_t kFewBoxes = 20;
 inline constexpr int64_t kFewPoints = 6 * kMaxLanes;
 
 struct ContainmentPlan : Plan {

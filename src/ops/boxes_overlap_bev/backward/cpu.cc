@@ -35,33 +35,23 @@ struct GradientRun {
   bool swapped;
 };
 
-template <class D>
-HWY_NOINLINE HWY_FLATTEN void slopes_of(D d, const GradientRun& run, int64_t first,
-                                        const hn::TFromD<D>* grad, PairSlopes<hn::Vec<D>>& found) {
-  found = find_slopes(run.pairs.advanced(first).load(d), run.mode, run.swapped, hn::LoadU(d, grad));
-}
+using SlopeLanes = float[kFields][kLanes<hn::ScalableTag<float>>];
 
-// Replaces the lanes that float cannot settle.
-template <class D>
-HWY_NOINLINE void settle_in_double(D d, const GradientRun& run, int64_t first, const float* grad,
-                                   const hn::Mask<D>& doubtful, BoxRow<hn::Vec<D>>& slopes) {
-  float exact[kFields][kLanes<D>];
-  for_each_half([&](auto wide, int64_t lane) HWY_ATTR {
-    double widened[kLanes<decltype(wide)>];
-    store_as(load_as(wide, grad + lane), wide, widened);
-    PairSlopes<hn::Vec<decltype(wide)>> found;
-    slopes_of(wide, run, first + lane, widened, found);
-    for (int i = 0; i < kFields; ++i) store_as(found.slopes.at[i], wide, exact[i] + lane);
+HWY_NOINLINE HWY_FLATTEN void find_slopes_in_double(const GradientRun& run, int64_t first,
+                                                    const float* grad, SlopeLanes& slopes) {
+  for_each_half([&](auto d, int64_t lane) HWY_ATTR {
+    const auto found = find_slopes(run.pairs.advanced(first + lane).load(d), run.mode, run.swapped,
+                                   load_as(d, grad + lane));
+    BEVOPS_UNROLL
+    for (int field = 0; field < kFields; ++field)
+      store_as(found.slopes.at[field], d, slopes[field] + lane);
   });
-  for (int i = 0; i < kFields; ++i) {
-    slopes.at[i] = hn::IfThenElse(doubtful, hn::LoadU(d, exact[i]), slopes.at[i]);
-  }
 }
 
 // Adds to the sums of each lane's own box, or to one vector of sums if that box is repeated.
 template <class Real>
-HWY_NOINLINE void add_slopes(const GradientRun& run, const Real* grad, int64_t count,
-                             Real* HWY_RESTRICT sums, int64_t pitch) {
+HWY_NOINLINE HWY_FLATTEN void add_slopes(const GradientRun& run, const Real* grad, int64_t count,
+                                         Real* HWY_RESTRICT sums, int64_t pitch) {
   const hn::ScalableTag<Real> d;
   const PairLanes start = run.pairs;
   for (int64_t i = 0; i < count; i += kLanes<decltype(d)>) {
@@ -69,18 +59,25 @@ HWY_NOINLINE void add_slopes(const GradientRun& run, const Real* grad, int64_t c
     const auto idle = hn::Or(circles_are_apart(pairs.a.box(d), pairs.b.box(d)),
                              hn::LoadU(d, grad + i) == hn::Zero(d));
     if (hn::AllTrue(d, idle)) continue;
-    PairSlopes<hn::Vec<decltype(d)>> found;
-    slopes_of(d, run, i, grad + i, found);
-    if constexpr (std::is_same_v<Real, float>) {
-      const auto doubtful = hn::AndNot(idle, needs_double(pairs.load(d), found.separation));
-      if (HWY_UNLIKELY(!hn::AllFalse(d, doubtful))) {
-        settle_in_double(d, run, i, grad + i, doubtful, found.slopes);
-      }
-    }
+    const auto add = [&](int field, auto slope) HWY_ATTR {
+      Real* const sum = sums + (field * pitch) + (pairs.a.repeated ? 0 : i);
+      hn::StoreU(hn::LoadU(d, sum) + slope, d, sum);
+    };
+    const auto pair = pairs.load(d);
+    const auto found = find_slopes(pair, run.mode, run.swapped, hn::LoadU(d, grad + i));
+    auto doubtful = hn::FirstN(d, 0);
+    if constexpr (std::is_same_v<Real, float>)
+      doubtful = hn::AndNot(idle, needs_double(pair, found.separation));
     BEVOPS_UNROLL
     for (int field = 0; field < kFields; ++field) {
-      Real* const sum = sums + (field * pitch) + (pairs.a.repeated ? 0 : i);
-      hn::StoreU(hn::LoadU(d, sum) + hn::IfThenZeroElse(idle, found.slopes.at[field]), d, sum);
+      add(field, hn::IfThenZeroElse(hn::Or(idle, doubtful), found.slopes.at[field]));
+    }
+    if constexpr (std::is_same_v<Real, float>) {
+      if (HWY_LIKELY(hn::AllFalse(d, doubtful))) continue;
+      SlopeLanes exact;
+      find_slopes_in_double(run, i, grad + i, exact);
+      for (int field = 0; field < kFields; ++field)
+        add(field, hn::IfThenElseZero(doubtful, hn::LoadU(d, exact[field])));
     }
   }
 }

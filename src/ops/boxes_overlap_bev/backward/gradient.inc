@@ -11,62 +11,72 @@ BEVOPS_LANEWISE V unit_step(V value) {
   return IfThenElse(value == zero, splat<V>(0.5), IfThenElseZero(value > zero, splat<V>(1)));
 }
 
-// The points t of an edge, from `begin` to `end`, that lie in the other box.
+// The strip between two opposite sides of the other box, as an edge crosses it. The edge's point t
+// is in the strip where |offset + t rate| <= bound.
 template <class V>
-struct EdgePart {
-  V begin;
-  V end;
-  V weight;  // a half if the edge lies along one of the other's
+struct Crossing {
+  V bound;
+  V inverse;      // of the rate; 0 if the edge is parallel to the strip
+  V half_length;  // of the crossing
 };
 
-// Narrows a part to where |offset + t rate| <= bound. `inverse` is 1 / rate.
 template <class V>
-BEVOPS_LANEWISE EdgePart<V> between_sides(const EdgePart<V>& part, V offset, V inverse, V bound) {
-  const auto parallel = Abs(inverse) > splat<V>(1e30);
-  const V from = (Neg(bound) - offset) * inverse;
-  const V to = (bound - offset) * inverse;
-  return {IfThenElse(parallel, part.begin, Max(part.begin, Min(from, to))),
-          IfThenElse(parallel, part.end, Min(part.end, Max(from, to))),
-          IfThenElse(parallel, unit_step(bound - Abs(offset)), part.weight)};
+BEVOPS_LANEWISE Crossing<V> crossing_of(V bound, V inverse) {
+  const auto parallel = Abs(inverse) > splat<V>(1e20);
+  return {
+      bound, IfThenZeroElse(parallel, inverse),
+      IfThenElse(parallel, splat<V>(std::numeric_limits<Lane<V>>::max()), bound * Abs(inverse))};
 }
 
-// The integrals of 1 and of t over an edge's part.
+// The integrals of 1 and of t over the part of an edge that lies in the other box.
 template <class V>
 struct EdgeMoments {
   V length;
   V moment;
 };
 
+// The edge's middle has offsets u and v from the middles of the two strips.
 template <class V>
-BEVOPS_LANEWISE EdgeMoments<V> moments_of(const EdgePart<V>& part) {
-  const auto exists = part.end > part.begin;
-  const V length = (part.end - part.begin) * part.weight;
-  return {IfThenElseZero(exists, length),
-          IfThenElseZero(exists, length * (part.end + part.begin) * splat<V>(0.5))};
+BEVOPS_LANEWISE EdgeMoments<V> moments_of(V half_length, V u, const Crossing<V>& first, V v,
+                                          const Crossing<V>& second) {
+  const V zero = splat<V>(0);
+  const V begin = Max(Neg(half_length), Max(NegMulAdd(u, first.inverse, Neg(first.half_length)),
+                                            NegMulAdd(v, second.inverse, Neg(second.half_length))));
+  const V end = Min(half_length, Min(NegMulAdd(u, first.inverse, first.half_length),
+                                     NegMulAdd(v, second.inverse, second.half_length)));
+  // A parallel edge is wholly in its strip or out of it, or counts half if it lies along a side.
+  const V room = IfThenElse(first.inverse == zero, first.bound - Abs(u),
+                            IfThenElse(second.inverse == zero, second.bound - Abs(v), splat<V>(1)));
+  const V length = Max(end - begin, zero) * unit_step(room);
+  return {length, length * (end + begin) * splat<V>(0.5)};
 }
 
 // Slopes are by centre, half sizes and angle, in the places of a row's fields.
 template <class V>
 BEVOPS_LANEWISE BoxRow<V> slopes_of_common_area(const Box<V>& own, const Box<V>& other) {
   const Placement<V> placed = place(own, other);
-  const V one = splat<V>(1);
-  const V over_cos = one / placed.cos;
-  const V over_sin = one / placed.sin;
-  // The edge whose middle is (x, y) in own's frame.
-  const auto edge = [&](V x, V y, V half_length, V inverse_u, V inverse_v) BEVOPS_LAMBDA {
-    const V u = MulAdd(x - placed.x, placed.cos, (y - placed.y) * placed.sin);
-    const V v = NegMulAdd(x - placed.x, placed.sin, (y - placed.y) * placed.cos);
-    const EdgePart<V> whole{Neg(half_length), half_length, one};
-    return moments_of(between_sides(between_sides(whole, u, inverse_u, other.half_width), v,
-                                    inverse_v, other.half_height));
-  };
+  const V cos = placed.cos;
+  const V sin = placed.sin;
+  const V over_cos = splat<V>(1) / cos;
+  const V over_sin = splat<V>(1) / sin;
   const V zero = splat<V>(0);
   const V w = own.half_width;
   const V h = own.half_height;
-  const EdgeMoments<V> front = edge(w, zero, h, over_sin, over_cos);
-  const EdgeMoments<V> back = edge(Neg(w), zero, h, over_sin, over_cos);
-  const EdgeMoments<V> left = edge(zero, h, w, over_cos, Neg(over_sin));
-  const EdgeMoments<V> right = edge(zero, Neg(h), w, over_cos, Neg(over_sin));
+  // Own's centre in the other's frame.
+  const V u = Neg(MulAdd(placed.x, cos, placed.y * sin));
+  const V v = NegMulAdd(placed.y, cos, placed.x * sin);
+  const auto end_at = [&](V x) BEVOPS_LAMBDA {
+    return moments_of(h, MulAdd(x, cos, u), crossing_of(other.half_width, over_sin),
+                      NegMulAdd(x, sin, v), crossing_of(other.half_height, over_cos));
+  };
+  const auto side_at = [&](V y) BEVOPS_LAMBDA {
+    return moments_of(w, MulAdd(y, sin, u), crossing_of(other.half_width, over_cos),
+                      MulAdd(y, cos, v), crossing_of(other.half_height, Neg(over_sin)));
+  };
+  const EdgeMoments<V> front = end_at(w);
+  const EdgeMoments<V> back = end_at(Neg(w));
+  const EdgeMoments<V> left = side_at(h);
+  const EdgeMoments<V> right = side_at(Neg(h));
   const V along = front.length - back.length;
   const V across = left.length - right.length;
   return {{NegMulAdd(across, own.sin, along * own.cos), MulAdd(across, own.cos, along * own.sin),
