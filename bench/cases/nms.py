@@ -13,7 +13,7 @@ from bench.cases.boxes import aerial, in_degrees, scatter
 
 OPERATOR = "nms_bev"
 # mmcv compares each kept box with every later one, which takes minutes beyond this.
-MOST_FOR_ALL_PAIRS = 20_000
+MOST_FOR_ALL_PAIRS = 10_000
 
 
 def detections(setting: Setting) -> Tensor:
@@ -46,37 +46,39 @@ def aerial_mosaic(setting: Setting, count: int) -> Tensor:
     return proposals((image + shifts).flatten(0, 1), count)
 
 
-def _mmcv(boxes: Tensor, scores: Tensor, threshold: float) -> Callable[[], Any]:
+def _is_kept(count: int, kept: Any) -> Tensor:
+    return torch.zeros(count).index_fill(0, torch.as_tensor(kept).cpu().long(), 1)
+
+
+def _mmcv(boxes: Tensor, scores: Tensor, threshold: float) -> Peer:
     from mmcv.ops import nms_rotated
 
-    return lambda: nms_rotated(boxes, scores, threshold)[1]
+    return Peer(lambda: nms_rotated(boxes, scores, threshold)[1], partial(_is_kept, len(boxes)))
 
 
-def _powerboxes(name: str, boxes: Tensor, scores: Tensor, threshold: float) -> Callable[[], Any]:
-    import powerboxes
+def _powerboxes(boxes: Tensor, scores: Tensor, threshold: float) -> Peer:
+    from powerboxes import rtree_rotated_nms
 
     arrays = in_degrees(boxes.double(), 1).numpy(), scores.double().numpy()
-    return partial(getattr(powerboxes, name), *arrays, threshold, 0.0)
+    run = partial(rtree_rotated_nms, *arrays, threshold, 0.0)
+    try:
+        run()
+    except BaseException as error:
+        # Its clipping overruns an array on a rare pair. The row then goes without this peer.
+        if type(error).__name__ == "PanicException":
+            raise ImportError(error) from None
+        raise
+    return Peer(run, partial(_is_kept, len(boxes)))
 
 
 def contest(boxes: Tensor, threshold: float) -> Contest:
-    scores = (1 + torch.randperm(len(boxes))).to(boxes) / len(boxes)
-
-    def is_kept(kept: Any) -> Tensor:
-        indices = torch.as_tensor(kept).cpu().long()
-        return torch.zeros(len(boxes)).index_fill(0, indices, 1)
-
-    makers: dict[str, Callable[..., Callable[[], Any]]] = {}
+    given = boxes, (1 + torch.randperm(len(boxes))).to(boxes) / len(boxes), threshold
+    peers: dict[str, Callable[[], Peer]] = {}
     if len(boxes) <= MOST_FOR_ALL_PAIRS or boxes.is_cuda:
-        makers["mmcv"] = _mmcv
+        peers["mmcv"] = partial(_mmcv, *given)
     if boxes.is_cpu:
-        makers["powerboxes"] = partial(_powerboxes, "rtree_rotated_nms")
-
-    def peer(name: str) -> Peer:
-        return Peer(makers[name](boxes, scores, threshold), is_kept)
-
-    peers: dict[str, Callable[[], Peer]] = {name: partial(peer, name) for name in makers}
-    return Contest(partial(bevops.nms_bev, boxes, scores, threshold), peers, is_kept)
+        peers["powerboxes"] = partial(_powerboxes, *given)
+    return Contest(partial(bevops.nms_bev, *given), peers, partial(_is_kept, len(boxes)))
 
 
 def _clustered(setting: Setting, count: int, threshold: float) -> Contest:
@@ -96,9 +98,9 @@ def listed(setting: Setting) -> Iterator[Case]:
             f"{count} clustered at {threshold}", partial(_clustered, setting, count, threshold)
         )
     yield case("4096 scattered at 0.2", partial(_scattered, setting, 4096, 0.2))
-    for count in (10_000, 100_000):
+    for count in (4096, 100_000):
         yield case(
-            f"{count:,} aerial at 0.1",
+            f"{count} aerial at 0.1",
             partial(lambda n: contest(aerial_mosaic(setting, n), 0.1), count),
         )
 

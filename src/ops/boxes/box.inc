@@ -61,15 +61,15 @@ template <class V>
 BEVOPS_LANEWISE BoxBounds<V> bounds_of(const Box<V>& box) {
   using Limits = std::numeric_limits<Lane<V>>;
   const V largest = splat<V>(Limits::max());
-  const auto solid = AndNot(IsNaN(box.x), Min(box.half_width, box.half_height) > splat<V>(0));
+  const auto has_area = AndNot(IsNaN(box.x), Min(box.half_width, box.half_height) > splat<V>(0));
   const V slack = MulAdd((Abs(box.x) + Abs(box.y)) + (box.half_width + box.half_height),
                          splat<V>(4 * Limits::epsilon()), splat<V>(Limits::min()));
   const V x = MulAdd(box.half_width, Abs(box.cos), MulAdd(box.half_height, Abs(box.sin), slack));
   const V y = MulAdd(box.half_width, Abs(box.sin), MulAdd(box.half_height, Abs(box.cos), slack));
-  return {IfThenElse(solid, Max(box.x - x, Neg(largest)), largest),
-          IfThenElse(solid, Max(box.y - y, Neg(largest)), largest),
-          IfThenElse(solid, Min(box.x + x, largest), Neg(largest)),
-          IfThenElse(solid, Min(box.y + y, largest), Neg(largest))};
+  return {IfThenElse(has_area, Max(box.x - x, Neg(largest)), largest),
+          IfThenElse(has_area, Max(box.y - y, Neg(largest)), largest),
+          IfThenElse(has_area, Min(box.x + x, largest), Neg(largest)),
+          IfThenElse(has_area, Min(box.y + y, largest), Neg(largest))};
 }
 
 template <class V>

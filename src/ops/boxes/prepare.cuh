@@ -62,6 +62,6 @@ void prepare_boxes(const Job& job, const rotated::BoxReading& reading, PreparedB
                    const BoxList& first, const BoxList& second = {});
 
 // The place of the lowest set bit. There must be one.
-BEVOPS_LANEWISE int lowest_bit(unsigned bits) { return __popc(~bits & (bits - 1)); }
+BEVOPS_LANEWISE int lowest_bit(unsigned bits) { return __ffs(static_cast<int>(bits)) - 1; }
 
 }  // namespace bevops::gpu

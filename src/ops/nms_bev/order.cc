@@ -26,7 +26,10 @@ int digit_bits_for(size_t count) {
 // Indices rise before every sort here, so comparing whole entries is stable too.
 void sort_entries(Entries entries, int key_bits) {
   const size_t count = entries.sorted.size();
-  if (count <= kFew) return std::sort(entries.sorted.begin(), entries.sorted.end());
+  if (count <= kFew) {
+    std::ranges::sort(entries.sorted);
+    return;
+  }
   const auto passes = static_cast<int>(ceil_div(key_bits, digit_bits_for(count)));
   const auto bits = static_cast<int>(ceil_div(key_bits, passes));
   const Entry mask = (Entry{1} << bits) - 1;

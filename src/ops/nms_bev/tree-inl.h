@@ -65,7 +65,8 @@ class OutlineTree {
         const int64_t parent = starts_[level] + (child / kFanOut);
         const Node& below = nodes_[starts_[level - 1] + std::min(child, children - 1)];
         for (int i = 0; i < nms::kOutlineFields; ++i) {
-          nodes_[parent][i][child % kFanOut] = extreme_of(below[i], i == 2 || i == 3);
+          const bool is_high_bound = i == 2 || i == 3;
+          nodes_[parent][i][child % kFanOut] = extreme_of(below[i], is_high_bound);
         }
         if (child % kFanOut == 0) living_[parent] = first_bits(children - child);
       }
@@ -78,9 +79,12 @@ class OutlineTree {
   }
 
   HWY_INLINE void remove(int64_t leaf, uint32_t bits) const {
-    for (int level = 0; level < levels_; ++level, leaf /= kFanOut) {
-      if ((living_[starts_[level] + leaf] &= ~bits) != 0) return;
-      bits = 1U << (leaf % kFanOut);
+    int64_t node = leaf;
+    for (int level = 0; level < levels_; ++level, node /= kFanOut) {
+      uint16_t& living = living_[starts_[level] + node];
+      living &= ~bits;
+      if (living != 0) return;
+      bits = 1U << (node % kFanOut);
     }
   }
 
@@ -164,18 +168,15 @@ class OutlineTree {
   HWY_INLINE static Visit* list_children(std::span<const Visit> visits, Visit* end) {
     for (const Visit visit : visits) {
       uint32_t bits = visit.near;
-      const auto take = [&] {
-        *end = {static_cast<uint32_t>((visit.node * kFanOut) +
-                                      std::countr_zero(bits | (1U << kFanOut))),
-                visit.search};
-        end += bits != 0 ? 1 : 0;
-        bits &= bits - 1;
-      };
       // Most have three at most, which then need no branch.
-      take();
-      take();
-      take();
-      while (bits != 0) take();
+      do {
+        BEVOPS_UNROLL
+        for (int i = 0; i < 3; ++i, bits &= bits - 1) {
+          const int child = std::countr_zero(bits | (1U << kFanOut));
+          *end = {static_cast<uint32_t>((visit.node * kFanOut) + child), visit.search};
+          end += bits != 0 ? 1 : 0;
+        }
+      } while (bits != 0);
     }
     return end;
   }

@@ -173,6 +173,22 @@ class TileSearch {
     }
   }
 
+  // Those of the `near` points, from `first` on, that lie within the box's sides.
+  HWY_INLINE static hn::Mask<D> within_sides(const BoxLanes& lanes, const Points points,
+                                             int64_t first, hn::Mask<D> near) {
+    const D d;
+    const Box<V> box = lanes.box(d);
+    const V beyond = beyond_sides(box, points.load(0, first), points.load(1, first));
+    if constexpr (std::is_same_v<Real, float>) {
+      if (HWY_UNLIKELY(!hn::AllFalse(d, hn::AndNot(is_clear_of_sides(box, beyond), near)))) {
+        float signs[kLanes<D>];
+        place_in_double(BoxLanes(lanes), points.field(0) + first, points.field(1) + first, signs);
+        return hn::And(near, hn::Zero(d) > hn::LoadU(d, signs));
+      }
+    }
+    return hn::And(near, hn::Zero(d) > beyond);
+  }
+
   HWY_INLINE int64_t find_hits(const Points points, const BoxBounds<V> bounds, int64_t index) {
     const D d;
     const BoxLanes lanes{prepared_, index, true};
@@ -185,16 +201,7 @@ class TileSearch {
                             hn::Clamp(y, bounds.low_y, bounds.high_y) == y);
       if (HWY_LIKELY(hn::AllFalse(d, inside))) continue;
       inside = hn::And(inside, is_between_faces(lanes.height(d), points.load(2, i)));
-      const Box<V> box = lanes.box(d);
-      V beyond = beyond_sides(box, x, y);
-      if constexpr (std::is_same_v<Real, float>) {
-        if (HWY_UNLIKELY(!hn::AllFalse(d, hn::AndNot(is_clear_of_sides(box, beyond), inside)))) {
-          float signs[kLanes<D>];
-          place_in_double(BoxLanes(lanes), points.field(0) + i, points.field(1) + i, signs);
-          beyond = hn::LoadU(d, signs);
-        }
-      }
-      inside = hn::And(inside, hn::Zero(d) > beyond);
+      inside = within_sides(lanes, points, i, inside);
       found += Compressor<D>(d, inside).store(points.load(3, i), hits_ + found);
       if (!problem_.all) hn::StoreU(hn::IfThenElse(inside, hn::NaN(d), x), d, points.field(0) + i);
     }

@@ -12,7 +12,7 @@ BEVOPS_LANEWISE V unit_step(V value) {
 }
 
 // The strip between two opposite sides of the other box, as an edge crosses it. The edge's point t
-// is in the strip where |offset + t rate| <= bound.
+// is in the strip where |offset + t * rate| <= bound.
 template <class V>
 struct Crossing {
   V bound;
