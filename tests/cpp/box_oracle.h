@@ -69,13 +69,19 @@ struct Prism {
   }
 };
 
+inline bool has_corners(BoxFormat format) {
+  return format == BoxFormat::kXyxyr || format == BoxFormat::kXyzxyzr;
+}
+inline bool has_corners(Box3dFormat format) { return format == Box3dFormat::kXyzxyzr; }
+
+inline double margin_of(const BoxOverlapOptions& options) { return options.margin; }
+inline double margin_of(const auto& /*options*/) { return 0; }
+
 template <class Options>
 Prism prism_of(const Row& row, const Options& options) {
   constexpr bool kSolid = requires { options.origin; };
-  bool corners = options.format == decltype(options.format)::kXyzxyzr;
-  if constexpr (!kSolid) corners = corners || options.format == BoxFormat::kXyxyr;
-  long double margin = 0;
-  if constexpr (requires { options.margin; }) margin = options.margin;
+  const bool corners = has_corners(options.format);
+  const long double margin = margin_of(options);
 
   Point centre(row[0], row[1]);
   Point size(row[row.size() / 2], row[(row.size() / 2) + 1]);

@@ -8,11 +8,12 @@ namespace {
 
 using namespace box_oracle;
 
+OverlapMode mode_of(const BoxOverlapOptions& options) { return options.mode; }
+OverlapMode mode_of(const BoxIou3dOptions& /*options*/) { return OverlapMode::kIou; }
+
 template <class Options>
 long double naive_overlap(const Row& a, const Row& b, const Options& options) {
-  OverlapMode mode = OverlapMode::kIou;
-  if constexpr (requires { options.mode; }) mode = options.mode;
-  return overlap_of(prism_of(a, options), prism_of(b, options), mode);
+  return overlap_of(prism_of(a, options), prism_of(b, options), mode_of(options));
 }
 
 void for_each_pair(const Tensor& a, const Tensor& b, bool aligned,
@@ -179,14 +180,18 @@ TEST_P(Backends, BoxGradientsOfDenseSumsHaveOneOrder) {
   }
 }
 
-std::vector<double> naive_nms(const Tensor& boxes, const Tensor& scores, const Tensor* labels,
-                              const NmsOptions& options) {
+std::vector<int64_t> best_first(const Tensor& scores) {
   std::vector<int64_t> order(scores.values().size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](int64_t i) { return scores[i]; });
+  std::ranges::sort(order, {}, [&](int64_t i) { return std::pair(-scores[i], i); });
+  return order;
+}
+
+std::vector<double> naive_nms(const Tensor& boxes, const Tensor& scores, const Tensor* labels,
+                              const NmsOptions& options) {
   std::vector<double> kept;
   std::vector<std::pair<Prism, double>> rivals;
-  for (const int64_t i : order) {
+  for (const int64_t i : best_first(scores)) {
     if (std::ssize(kept) == options.max_keep) break;
     const Prism box = prism_of(row_of(boxes, i), options);
     const double label = labels ? (*labels)[i] : 0;
@@ -232,12 +237,9 @@ TEST_P(Backends, NmsFollowsLongChains) {
         column);
   });
   const Tensor scores = uniform(DType::kFloat64, {kCount}, 0, 1);
-  std::vector<int64_t> order(kCount);
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, std::greater(), [&](int64_t i) { return scores[i]; });
   std::vector<bool> is_kept(kCount);
   std::vector<double> expected;
-  for (const int64_t i : order) {
+  for (const int64_t i : best_first(scores)) {
     if ((i % kRow > 0 && is_kept[i - 1]) || (i % kRow < kRow - 1 && is_kept[i + 1])) continue;
     is_kept[i] = true;
     expected.push_back(static_cast<double>(i));

@@ -1,6 +1,7 @@
 // The gradients of box overlap on the CPU. Each array's gradient is a pass of its own, in which a
 // sum has one owner.
 #include <algorithm>
+#include <array>
 #include <numbers>
 #include <numeric>
 
@@ -90,8 +91,8 @@ class GradientWorker {
       : plan_(plan),
         job_(job),
         problem_(problem),
-        tiles_{{job.at<std::byte>(plan.boxes_a, worker), plan.pitch},
-               {job.at<std::byte>(plan.boxes_b, worker), plan.pitch}},
+        tiles_{BoxTile{job.at<std::byte>(plan.boxes_a, worker), plan.pitch},
+               BoxTile{job.at<std::byte>(plan.boxes_b, worker), plan.pitch}},
         grad_(job.at<Real>(plan.grad, worker)),
         sums_(job.at<Real>(plan.sums, worker)),
         numbers_(job.at<Real>(plan.numbers, worker)) {}
@@ -219,7 +220,7 @@ class GradientWorker {
   const GradientPlan& plan_;
   const Job& job_;
   const OverlapProblem& problem_;
-  BoxTile tiles_[2];
+  std::array<BoxTile, 2> tiles_;
   Real* grad_;
   Real* sums_;
   Real* numbers_;
