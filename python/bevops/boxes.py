@@ -139,11 +139,10 @@ def points_in_boxes(
     """
     name = "points_in_boxes_all" if all else "points_in_boxes"
     options = format, origin, clockwise, degrees
-    result: Array
-    if _is_one_scene(points) and _is_one_scene(boxes):
-        result = call(name, points[None], boxes[None], *options)[0]
-    else:
-        result = call(name, points, boxes, *options)
+    one_scene = _is_one_scene(points) and _is_one_scene(boxes)
+    batched = (points[None], boxes[None]) if one_scene else (points, boxes)
+    found = call(name, *batched, *options)
+    result: Array = found[0] if one_scene else found
     return result
 
 
