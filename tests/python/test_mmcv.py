@@ -71,9 +71,12 @@ def test_differentiable_ious(device):
     a, b = boxes_3d(2, 2, 5).double()
     rows = a.flatten(0, 1), b.flatten(0, 1)
     flat = oracles.boxes_overlap_bev(*rows, "xyzwhdr", "iou", aligned=True)
+    by_volume = oracles.boxes_iou_3d(*rows, aligned=True)
+    with_velocity = torch.cat([a, torch.rand(2, 5, 2)], 2)
     for function, boxes, expected in (
         (ops.diff_iou_rotated_2d, (footprints(a), footprints(b)), flat),
-        (ops.diff_iou_rotated_3d, (a, b), oracles.boxes_iou_3d(*rows, aligned=True)),
+        (ops.diff_iou_rotated_3d, (a, b), by_volume),
+        (ops.diff_iou_rotated_3d, (with_velocity, b), by_volume),
     ):
         inputs = [each.to(device, copy=True).requires_grad_() for each in boxes]
         assert_close(function(*inputs), expected.view(2, 5))
@@ -180,6 +183,7 @@ def test_stacked_ball_query_and_grouping(device, inner):
 def test_furthest_point_sample(device, count):
     points = torch.rand(3, 40, 3)
     expected = oracles.farthest_point_sample(points, count).int()
+    points[1], expected[1] = math.nan, 0
     assert_exactly(ops.furthest_point_sample(points.to(device), count), expected)
 
 

@@ -100,6 +100,8 @@ def test_fps_starts_where_the_seed_says(device):
         ("fps", {"ratio": 1.5}, "ratio"),
         ("fps", {"ratio": torch.tensor([0.5, 0.5])}, "ratio"),
         ("fps", {"batch": torch.tensor([1, 0, 1])}, "sorted"),
+        ("fps", {"batch": torch.tensor([-1, 0, 0])}, "0 or more"),
+        ("fps", {"ptr": [0]}, "ptr"),
         ("fps", {"ptr": [0, 5, 3]}, "ptr"),
         ("knn_graph", {"k": 1, "flow": "up"}, "flow"),
     ],

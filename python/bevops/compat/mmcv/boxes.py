@@ -70,8 +70,9 @@ def diff_iou_rotated_2d(box1: Tensor, box2: Tensor) -> Tensor:
 
 
 def diff_iou_rotated_3d(box3d1: Tensor, box3d2: Tensor) -> Tensor:
-    """The differentiable IoU `[B,N]` of aligned boxes `[B,N,7]`. z is the centre."""
-    iou = bevops.boxes_iou_3d(*_rows("diff_iou_rotated_3d", box3d1, box3d2), aligned=True)
+    """The differentiable IoU `[B,N]` of aligned boxes `[B,N,7+]`. z is the centre."""
+    rows = _rows("diff_iou_rotated_3d", box3d1[..., :7], box3d2[..., :7])
+    iou = bevops.boxes_iou_3d(*rows, aligned=True)
     return iou.view(box3d1.shape[:2]).to(torch.result_type(box3d1, box3d2))
 
 

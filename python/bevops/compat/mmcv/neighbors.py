@@ -129,4 +129,5 @@ def furthest_point_sample(points_xyz: Tensor, num_points: int) -> Tensor:
             f"furthest_point_sample: points_xyz must have shape [B,N,3], "
             f"got {list(points_xyz.shape)}"
         )
-    return bevops.farthest_point_sample(points_xyz, num_points).int()
+    # A scene with no finite point gives -1, which the gathers would refuse.
+    return bevops.farthest_point_sample(points_xyz, num_points).clamp(min=0).int()

@@ -108,8 +108,8 @@ def knn_graph(
 def _offsets(src: Tensor, batch: Tensor | None) -> Tensor:
     if batch is None:
         return torch.tensor([0, len(src)], device="cpu")
-    if batch.shape != src.shape[:1] or (batch.diff() < 0).any():
-        raise ValueError(f"fps: batch must be {len(src)} sorted ids, got {batch}")
+    if batch.shape != src.shape[:1] or (batch.diff(prepend=batch.new_zeros(1)) < 0).any():
+        raise ValueError(f"fps: batch must be {len(src)} sorted ids of 0 or more, got {batch}")
     return offsets_of(batch.bincount())
 
 
@@ -134,7 +134,8 @@ def fps(
     # In float32, as there: in float64, 0.07 of 100 points would be 8.
     counts = (sizes * shares).ceil().long()
     starts = torch.randint_like(sizes, 2**31 - 1) % sizes.clamp(min=1) if random_start else None
+    most = max(counts.tolist(), default=0)
     picks = bevops.farthest_point_sample(
-        as_points(src).flatten(1), int(counts.max()), ptr=offsets, counts=counts, starts=starts
+        as_points(src).flatten(1), most, ptr=offsets, counts=counts, starts=starts
     )
     return picks[picks >= 0]
