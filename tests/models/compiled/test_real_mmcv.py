@@ -1,0 +1,92 @@
+"""The adapters beside the real mmcv, wherever that runs on a CPU."""
+
+import inspect
+
+import mmcv.ops
+import pytest
+import torch
+from bevops.compat import mmcv as ours
+from mmcv.ops import multi_scale_deform_attn
+from torch.testing import assert_close
+
+THEIRS = vars(multi_scale_deform_attn) | vars(mmcv.ops)
+GRID = [0.16, 0.16, 4], [0, -39.68, -3, 69.12, 39.68, 1]
+
+
+def assert_agree(name, *arguments, tolerance=0, **keywords):
+    actual, expected = (f(*arguments, **keywords) for f in (getattr(ours, name), THEIRS[name]))
+    assert_close(actual, expected, rtol=0, atol=tolerance)
+
+
+def random_boxes(count, axes=2):
+    parts = 10 * torch.rand(count, axes), 1 + 3 * torch.rand(count, axes), 3 * torch.randn(count, 1)
+    return torch.cat(parts, 1)
+
+
+def parameters(function):
+    """Names and defaults. Those of an autograd function are its forward's, after the context."""
+    if inspect.isclass(function) and hasattr(function, "apply") and not hasattr(function, "train"):
+        function = function.apply
+    owner = getattr(function, "__self__", None)
+    found = inspect.signature(owner.forward if owner else function).parameters.values()
+    return [(each.name, each.default) for each in found][1 if owner else 0 :]
+
+
+@pytest.mark.parametrize("name", ours.__all__)
+def test_argument_names_and_defaults(name):
+    assert parameters(getattr(ours, name)) == parameters(THEIRS[name])
+
+
+@pytest.mark.parametrize("name", ours.kernels.__all__)
+def test_kernel_argument_names(name):
+    listed = getattr(mmcv._ext, name).__doc__.split(") ->")[0].partition("(")[2]
+    names = [argument.partition(":")[0] for argument in listed.split(", ")]
+    assert list(inspect.signature(getattr(ours.kernels, name)).parameters) == names
+
+
+@pytest.mark.parametrize("mode", ["iou", "iof"])
+@pytest.mark.parametrize("aligned", [False, True])
+@pytest.mark.parametrize("clockwise", [False, True])
+def test_box_iou_rotated(mode, aligned, clockwise):
+    options = {"mode": mode, "aligned": aligned, "clockwise": clockwise}
+    assert_agree("box_iou_rotated", random_boxes(80), random_boxes(80), tolerance=1e-4, **options)
+
+
+@pytest.mark.parametrize("clockwise", [False, True])
+@pytest.mark.parametrize("threshold", [0.01, 0.3, 0.6])
+def test_nms_rotated(threshold, clockwise):
+    assert_agree("nms_rotated", random_boxes(300), torch.rand(300), threshold, clockwise=clockwise)
+
+
+def test_points_in_boxes_cpu():
+    boxes = random_boxes(40, axes=3).view(2, 20, 7)
+    assert_agree("points_in_boxes_cpu", 10 * torch.rand(2, 5000, 3), boxes)
+
+
+@pytest.mark.parametrize("limits", [(), (32, 16000), (3, 500), (-1, -1), (5, -1)])
+def test_voxelization(sweep, limits):
+    assert_agree("voxelization", sweep, *GRID, *limits)
+
+
+@pytest.mark.parametrize("training", [False, True])
+def test_voxelization_layer(sweep, training):
+    actual, expected = (
+        kind(*GRID, max_num_points=8, max_voxels=(300, 700)).train(training)
+        for kind in (ours.Voxelization, mmcv.ops.Voxelization)
+    )
+    assert_close(actual(input=sweep), expected(input=sweep), rtol=0, atol=0)
+    assert repr(actual) == repr(expected)
+    assert actual.pcd_shape == expected.pcd_shape
+    assert_close(actual.grid_size, expected.grid_size)
+
+
+def test_deformable_attention_and_its_gradients():
+    inputs = [torch.randn(3, 26, 2, 5), torch.rand(3, 7, 2, 2, 4, 2), torch.rand(3, 7, 2, 2, 4)]
+    value, locations, weights = (each.requires_grad_() for each in inputs)
+    results = []
+    for module in (ours, multi_scale_deform_attn):
+        output = module.multi_scale_deformable_attn_pytorch(
+            value, torch.tensor([[4, 5], [2, 3]]), locations, weights
+        )
+        results.append((output, torch.autograd.grad(output.square().sum(), inputs)))
+    assert_close(*results, rtol=1e-4, atol=1e-4)

@@ -1,0 +1,134 @@
+"""Other projects' models, unmodified and with seeded random weights.
+
+Each client is imported inside its builder, so that a process can call `install()` first.
+"""
+
+from pathlib import Path
+
+import torch
+from bevops.demo.sweeps import read_sweep, simulate_sweep
+
+POINTPILLARS = "pointpillars/pointpillars_hv_secfpn_8xb6-160e_kitti-3d-3class.py"
+# Two cars of the simulated street, with z at the bottom face.
+CARS = [[11, 3.4, -1.8, 4.6, 1.9, 1.6, 0.05], [19, -2.5, -1.8, 4.6, 1.9, 1.6, -0.5]]
+
+
+def load_sweep(path):
+    """`[N,4]`, with no intensity."""
+    xyz = torch.from_numpy(read_sweep(path) if path else simulate_sweep())
+    return torch.nn.functional.pad(xyz, (0, 1))
+
+
+class Workload:
+    """A model and its input. `infer` and `train` return dictionaries of tensors."""
+
+    def infer(self):
+        self.model.eval()
+        with torch.no_grad():
+            return self.predict()
+
+    def train(self):
+        """The forward and backward passes, with the same dropout each time."""
+        torch.manual_seed(0)
+        self.model.train().zero_grad()
+        loss = self.loss()
+        loss.backward()
+        weights = self.model.named_parameters()
+        return {"loss": loss.detach()} | {k: w.grad for k, w in weights if w.grad is not None}
+
+
+class PointPillars(Workload):
+    def __init__(self, sweep, config=POINTPILLARS):
+        import mmdet3d
+        from mmdet3d.registry import MODELS
+        from mmengine import Config, init_default_scope
+
+        init_default_scope("mmdet3d")
+        settings = Config.fromfile(Path(mmdet3d.__file__).parent / ".mim/configs" / config).model
+        # Untrained scores are all low, and NMS would get nothing to do.
+        settings.test_cfg.score_thr = 0
+        torch.manual_seed(0)
+        self.model = MODELS.build(settings)
+        self.model.init_weights()
+        self.sweep = sweep
+
+    def batch(self):
+        from mmdet3d.structures import Det3DDataSample, LiDARInstance3DBoxes
+        from mmengine.structures import InstanceData
+
+        sample = Det3DDataSample(metainfo={"box_type_3d": LiDARInstance3DBoxes})
+        sample.gt_instances_3d = InstanceData(
+            bboxes_3d=LiDARInstance3DBoxes(CARS),
+            labels_3d=torch.full((len(CARS),), self.model.bbox_head.num_classes - 1),
+        )
+        return {"inputs": {"points": [self.sweep]}, "data_samples": [sample]}
+
+    def predict(self):
+        found = self.model.test_step(self.batch())[0].pred_instances_3d
+        return {"boxes": found.bboxes_3d.tensor, "scores": found.scores_3d}
+
+    def loss(self):
+        losses = self.model(**self.model.data_preprocessor(self.batch(), True), mode="loss")
+        return self.model.parse_losses(losses)[0]
+
+
+class Detr(Workload):
+    def __init__(self, kind, size, **settings):
+        import transformers
+
+        config = getattr(transformers, f"{kind}Config")(**settings)
+        torch.manual_seed(0)
+        self.model = getattr(transformers, f"{kind}ForObjectDetection")(config)
+        # As initialised, samples sit on whole pixels, where the slope depends on rounding.
+        with torch.no_grad():
+            for name, weight in self.model.named_parameters():
+                if "sampling_offsets" in name or "attention_weights" in name:
+                    weight += 0.02 * torch.randn_like(weight)
+        self.image = torch.randn(1, 3, *size)
+
+    def predict(self):
+        found = self.model(self.image.to(self.model.dtype))
+        return {"boxes": found.pred_boxes, "logits": found.logits}
+
+    def loss(self):
+        boxes = torch.tensor([[0.3, 0.4, 0.2, 0.3], [0.7, 0.6, 0.1, 0.2]], dtype=self.model.dtype)
+        labels = [{"class_labels": torch.tensor([0, 1]), "boxes": boxes}]
+        return self.model(self.image.to(self.model.dtype), labels=labels).loss
+
+
+def deformable_detr(size, **settings):
+    from transformers import ResNetConfig
+
+    backbone = ResNetConfig(out_features=["stage2", "stage3", "stage4"])
+    return Detr("DeformableDetr", size, backbone_config=backbone, **settings)
+
+
+def rt_detr(size, **settings):
+    return Detr("RTDetr", size, **settings)
+
+
+class PointNet(Workload):
+    """Two set-abstraction levels of PointNet++, from PyTorch Geometric's parts."""
+
+    def __init__(self, sweep, max_num_neighbors=32):
+        from torch_geometric.nn import MLP, PointNetConv
+
+        torch.manual_seed(0)
+        self.model = torch.nn.ModuleList(
+            PointNetConv(MLP(widths), add_self_loops=False)
+            for widths in ([1 + 3, 32, 32, 64], [64 + 3, 64, 64, 128])
+        )
+        self.sweep, self.cap = sweep, max_num_neighbors
+
+    def predict(self):
+        from torch_geometric.nn import fps, radius
+
+        positions, features = self.sweep[:, :3].contiguous(), self.sweep[:, 3:]
+        for layer, ratio, r in zip(self.model, (1 / 32, 1 / 4), (0.8, 1.6), strict=True):
+            centres = positions[fps(positions, ratio=ratio, random_start=False)]
+            edges = radius(positions, centres, r, max_num_neighbors=self.cap).flip(0)
+            features, positions = layer((features, None), (positions, centres), edges), centres
+        return {"positions": positions, "features": features}
+
+    def loss(self):
+        return self.predict()["features"].square().mean()
