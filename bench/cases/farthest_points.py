@@ -21,7 +21,7 @@ def _spacing(clouds: Tensor, picks: Any) -> Tensor:
     """How far each scene's last pick is from the others, on average."""
     index = torch.as_tensor(np.asarray(picks, np.int64)) if clouds.is_cpu else picks
     picked = clouds.take_along_dim(index.view(len(clouds), -1, 1) % clouds.shape[1], 1)
-    return (picked[:, :-1] - picked[:, -1:]).norm(dim=2).amin(1).mean()
+    return (picked[:, :-1] - picked[:, -1:]).square().sum(2).sqrt().amin(1).mean()
 
 
 def _fpsample(clouds: Tensor, count: int, height: int) -> Peer:

@@ -6,11 +6,14 @@
 
 #include "core/arithmetic.h"
 #include "core/fail.h"
+#include "core/huge_pages.h"
 
 namespace bevops {
 namespace {
 
 constexpr int64_t kHugePageBytes = 2 << 20;
+
+}  // namespace
 
 void advise_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] size_t bytes) {
 #ifdef MADV_HUGEPAGE
@@ -19,8 +22,6 @@ void advise_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] size_t byte
   }
 #endif
 }
-
-}  // namespace
 
 void fail_to_allocate(const ArraySpec& spec) {
   throw Error(Error::Kind::kMemory, concat("cannot allocate ", spec.bytes(), " bytes for ",

@@ -42,8 +42,8 @@ def farthest_point_sample(points: Floats, count: int) -> NDArray[np.intp]:
 def voxel_coords(points: Floats, size: ArrayLike, bounds: ArrayLike) -> NDArray[np.intp]:
     steps, (low, high) = np.array(size, np.float32), np.array(bounds, np.float32).reshape(2, 3)
     cells = np.floor((points - low) / steps)
-    inside = ((cells >= 0) & (cells < np.round((high - low) / steps))).all(1)
-    return np.where(inside[:, None], cells[:, ::-1], -1).astype(np.intp)
+    inside = ((cells >= 0) & (cells < np.round((high - low) / steps))).all(1, keepdims=True)
+    return np.where(inside, cells[:, ::-1], -1).astype(np.intp)
 
 
 def voxelize(

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/dispatch.h"
+#include "core/huge_pages.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/points/forest.cc"
@@ -134,7 +135,8 @@ class Builder {
     if (!cut) return node.begin + (points.size / 2);
     if (depth >= kMedianDepth) {
       std::copy_n(points.column(cut->axis), points.size, spare.first);
-      const Real median = nth_smallest(spare.first, points.size, points.size / 2 + 1, spare.second);
+      const Real median =
+          nth_smallest(spare.first, points.size, (points.size / 2) + 1, spare.second);
       cut->at = std::max(median, std::nextafter(box.low[cut->axis], box.high[cut->axis]));
     }
     return node.begin + partition(points, *cut, spare).first.size;
@@ -186,6 +188,8 @@ ForestPlan::ForestPlan(Plan& plan, const ArraySpec& cloud, DType real, int64_t l
 
 void build_forest(const ForestPlan& plan, const Job& job, const ArrayView& cloud,
                   const SceneIndex& scenes) {
+  for (const Region& dense : {plan.points, plan.first_spare, plan.second_spare})
+    advise_huge_pages(job.at<std::byte>(dense), dense.copy_bytes);
   HWY_DYNAMIC_DISPATCH(build)(plan, job, cloud, scenes);
 }
 

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "core/dispatch.h"
+#include "core/memory.h"
 #include "cpu/lanes.h"
 #include "cpu/matrix.h"
 #include "ops/points/points.h"
@@ -124,12 +125,19 @@ class ReduceTile {
     const ReduceTile self = *this;  // which no store can alias
     const IndexVector inverse = groups_.inverse;
     std::fill_n(totals_, voxels.size() * pitch_, initial);
+    const ConstMatrix source = rows_of(job_.input(input)).from(0, channels_.begin);
+    const int64_t row_bytes =
+        source.column_stride == 1 ? channels_.size() * size_of(source.dtype) : 1;
     const int64_t end = groups_.starts[voxels.end];
+    const int64_t last = groups_.starts[groups_.voxels] - 1;
     for (int64_t first = groups_.starts[voxels.begin]; first < end; first += tile_rows_) {
       const int64_t* const points = groups_.points + first;
       const int64_t count = std::min(tile_rows_, end - first);
       load(input, points, count);
       for (int64_t i = 0; i < count; ++i) {
+        // Points come in no order, so the next tile's are fetched while this one is at hand.
+        const int64_t ahead = points[std::min(i + self.tile_rows_, last - first)];
+        prefetch(source.from(ahead).data, row_bytes);
         const int64_t point = points[i];
         const int64_t row = inverse[point] - voxels.begin;
         self.change_row(self.totals_, row, [&](V total, int64_t channel) HWY_ATTR {

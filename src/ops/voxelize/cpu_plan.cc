@@ -1,20 +1,14 @@
 #include "ops/voxelize/cpu_plan.h"
 
-#include <bit>
-
 #include "core/dispatch.h"
+#include "ops/voxelize/numbering.h"
 
 namespace bevops::voxels {
 namespace {
 
-constexpr int kSparseness = 3;
 constexpr double kCyclesPerPoint = 3;
 
 }  // namespace
-
-int table_bits(int64_t voxels) {
-  return static_cast<int>(std::bit_width(static_cast<uint64_t>((kSparseness * voxels) + 1)));
-}
 
 void plan_on_cpu(VoxelPlan& plan, const Call& call, const Platform& platform) {
   const ArraySpec& points = call.input(kPoints);
@@ -28,12 +22,11 @@ void plan_on_cpu(VoxelPlan& plan, const Call& call, const Platform& platform) {
   if (is_coords_only(call)) return;
 
   plan.scene_workers = options.in_scenes ? plan.split.workers : 1;
-  plan.keys = reserve(plan, count * size_of(DType::kInt64));
-  plan.indices = reserve(plan, count * size_of(DType::kInt32));
-  plan.voxels = reserve(plan, count * static_cast<int64_t>(sizeof(Voxel)));
-  plan.table =
-      reserve(plan, size_of(DType::kInt32) << table_bits(std::min(count, options.max_voxels)),
-              plan.scene_workers);
+  for (Region* field : {&plan.keys, &plan.tallies})
+    *field = reserve(plan, count * size_of(DType::kInt64));
+  for (Region* field : {&plan.points, &plan.firsts, &plan.ranks})
+    *field = reserve(plan, count * size_of(DType::kInt32));
+  plan.table = reserve(plan, table_size(count) * size_of(DType::kInt32), plan.scene_workers);
 }
 
 }  // namespace bevops::voxels

@@ -34,12 +34,15 @@ class CellTile {
       : grid_(grid), first_(range.begin), size_(range.size()) {
     const ConstMatrix rows = rows_of(points).from(first_);
     const Matrix columns = matrix_of(&columns_[0][0], 1, kPitch);
-    // Rows that hold a whole block are transposed in vectors.
-    if (points.dtype == dtype_of<Real>() && rows.column_stride == 1 && points.shape[1] > kAxes) {
-      bevops::store_rows(rows, columns, {size_, kAxes});
-    } else {
-      bevops::copy_matrix(rows, columns, {size_, kAxes});
+    // Rows are transposed in vectors if a fourth number follows them, be it the next row's.
+    int64_t whole = 0;
+    if (points.dtype == dtype_of<Real>() && rows.column_stride == 1) {
+      if (rows.row_stride == kAxes) whole = size_ - 1;
+      if (points.shape[1] > kAxes) whole = size_;
     }
+    if (whole > 0) bevops::store_rows(rows, columns, {whole, kAxes});
+    if (whole < size_)
+      bevops::copy_matrix(rows.from(whole), columns.from(whole), {size_ - whole, kAxes});
     for (int axis = 0; axis < kAxes; ++axis) hn::StoreU(hn::NaN(D()), D(), columns_[axis] + size_);
   }
 
