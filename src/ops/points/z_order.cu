@@ -34,7 +34,8 @@ struct Precedes {
                                   : static_cast<const float*>(cloud.columns)[i]);
   }
 
-  __device__ bool operator()(uint32_t a, uint32_t b) const {
+  // Not inlined, since the sort unrolls hundreds of comparisons.
+  __attribute__((noinline)) __device__ bool operator()(uint32_t a, uint32_t b) const {
     if (cloud.groups[a] != cloud.groups[b]) return cloud.groups[a] < cloud.groups[b];
     bool precedes = a < b;
     if (cloud.groups[a] % 2 != 0) return precedes;

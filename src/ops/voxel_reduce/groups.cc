@@ -130,16 +130,11 @@ class CoordinateSort {
       for (int64_t task = 0; task < plan_.split.tasks; ++task)
         total += std::exchange(histogram(task)[value], total);
     }
-    for_each_part(kept_, [&](int64_t task, Range range) {
-      scatter(items_, range, digit, histogram(task), spare_);
+    for_each_part(kept_, [&, digit, items = items_, to = spare_](int64_t task, Range range) {
+      uint32_t* const next = histogram(task);
+      for (int64_t i = range.begin; i < range.end; ++i) to[next[digit(items[i])]++] = items[i];
     });
     std::swap(items_, spare_);
-  }
-
-  template <class Digit>
-  static void scatter(const uint64_t* items, Range range, Digit digit, uint32_t* next,
-                      uint64_t* to) {
-    for (int64_t i = range.begin; i < range.end; ++i) to[next[digit(items[i])]++] = items[i];
   }
 
   // `whole_keys` says whether the items hold all of each key.

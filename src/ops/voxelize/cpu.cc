@@ -55,7 +55,7 @@ class VoxelJob {
   }
 
   void find_voxels() {
-    for_each_tile([&](Run& run, auto& tile) HWY_ATTR {
+    for_each_tile([&](Run& run, auto tile) HWY_ATTR {
       const int64_t first = run.places.begin;
       run.entries_end =
           first + tile.write_keys(layout_, entries_.keys + first, entries_.points + first);
@@ -100,10 +100,8 @@ class VoxelJob {
   void for_each_tile(Visit visit) {
     with_real_type(real_type_for(points_.dtype), [&]<class Real>() {
       const Grid<Real> grid(options_.grid);
-      for_each_run([&](Run& run) HWY_ATTR {
-        CellTile<Real> tile(points_, run.places, grid);
-        visit(run, tile);
-      });
+      for_each_run([&](Run& run)
+                       HWY_ATTR { visit(run, CellTile<Real>(points_, run.places, grid)); });
     });
   }
 

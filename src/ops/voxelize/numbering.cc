@@ -43,9 +43,9 @@ void find_firsts(std::span<const Run> runs, const Entries entries, uint32_t* tab
   for (const Run& run : runs) count += run.entries_end - run.places.begin;
   uint64_t multiplier = kGoldenRatio;
   const Round all(entries, table, count, multiplier);
-  for (auto run = runs.rbegin(); run != runs.rend(); ++run) {
-    for (int64_t entry = run->entries_end - 1; entry >= run->places.begin; --entry)
-      all.claim(entry);
+  for (int64_t i = std::ssize(runs) - 1; i >= 0; --i) {
+    const Run& run = runs[i];
+    for (int64_t entry = run.entries_end - 1; entry >= run.places.begin; --entry) all.claim(entry);
   }
   uint32_t* const unsettled = entries.ranks + runs.front().places.begin;
   count = 0;
