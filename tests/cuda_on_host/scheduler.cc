@@ -1,9 +1,9 @@
 #include "scheduler.h"
 
 #include <sanitizer/asan_interface.h>
-#include <ucontext.h>
 
 #include <algorithm>
+#include <boost/context/detail/fcontext.hpp>
 #include <cstdlib>
 #include <memory>
 #include <span>
@@ -18,17 +18,20 @@ alignas(16) unsigned char block_memory[48 << 10];
 namespace cuda_on_host {
 namespace {
 
+// The bare switch, since a failed kernel's fibers are dropped where they stand, with no unwinding.
+namespace fibers = boost::context::detail;
+
 constexpr unsigned kWarp = 32;
 constexpr size_t kStackBytes = 48 << 10;
 
-enum class Status : uint8_t { kNew, kReady, kInWarpCall, kAtBarrier, kDone };
+enum class Status : uint8_t { kNew, kReady, kInWarpCall, kAtBarrier, kDone, kStopped };
 
 struct Thread {
   Status status = Status::kNew;
   unsigned mask = 0;
   uint64_t given = 0;
   std::array<uint64_t, kWarp> received{};
-  ucontext_t context{};
+  fibers::fcontext_t context = nullptr;
   std::array<std::byte, kStackBytes> stack;
 };
 
@@ -38,7 +41,11 @@ class Scheduler {
     kernel_ = &kernel;
     while (threads_.size() < count) threads_.push_back(std::make_unique<Thread>());
     const std::span block(threads_.data(), count);
-    for (const auto& thread : block) thread->status = Status::kNew;
+    for (const auto& thread : block) {
+      if (thread->status != Status::kDone)
+        ASAN_UNPOISON_MEMORY_REGION(thread->stack.data(), kStackBytes);
+      thread->status = Status::kNew;
+    }
     const auto any = [block](Status status) {
       return std::ranges::any_of(block,
                                  [status](const auto& thread) { return thread->status == status; });
@@ -68,7 +75,7 @@ class Scheduler {
   void pause(Status status) {
     Thread& self = *threads_[threadIdx.x];
     self.status = status;
-    swapcontext(&self.context, &home_);
+    home_ = fibers::jump_fcontext(home_, nullptr).fctx;
   }
 
  private:
@@ -99,7 +106,7 @@ class Scheduler {
         Thread& thread = *threads_[threadIdx.x];
         if (thread.status > Status::kReady) continue;
         if (thread.status == Status::kNew) start(thread);
-        swapcontext(&home_, &thread.context);
+        thread.context = fibers::jump_fcontext(thread.context, nullptr).fctx;
         progress = true;
       }
     }
@@ -109,7 +116,7 @@ class Scheduler {
 
   std::vector<std::unique_ptr<Thread>> threads_;
   const std::function<void()>* kernel_ = nullptr;
-  ucontext_t home_{};
+  fibers::fcontext_t home_ = nullptr;
 };
 
 Scheduler& scheduler() {
@@ -118,15 +125,12 @@ Scheduler& scheduler() {
 }
 
 void Scheduler::start(Thread& thread) {
-  getcontext(&thread.context);
-  thread.context.uc_stack = {.ss_sp = thread.stack.data(), .ss_size = kStackBytes};
-  makecontext(
-      &thread.context,
-      [] {
-        (*scheduler().kernel_)();
-        scheduler().pause(Status::kDone);
-      },
-      0);
+  thread.context = fibers::make_fcontext(thread.stack.data() + kStackBytes, kStackBytes,
+                                         [](fibers::transfer_t from) {
+                                           scheduler().home_ = from.fctx;
+                                           (*scheduler().kernel_)();
+                                           scheduler().pause(Status::kDone);
+                                         });
 }
 
 }  // namespace
@@ -156,7 +160,7 @@ void block_barrier() { scheduler().pause(Status::kAtBarrier); }
 
 void stop_kernel(const char* reason) {
   state().failure = reason;
-  scheduler().pause(Status::kDone);
+  scheduler().pause(Status::kStopped);
   std::abort();
 }
 
