@@ -59,7 +59,7 @@ def _locations(shape: Shape) -> Tensor:
     x = (bearing - torch.arange(shape.cameras)).remainder(shape.cameras) / 1.2
     y = 0.3 + 0.5 * torch.rand_like(bearing).expand_as(x)
     offsets = 0.03 * torch.randn(shape.batch, shape.anchors, shape.points, 1, 2)
-    return torch.stack([x, y], -1) + offsets
+    return torch.stack([x, y], -1).add(offsets)
 
 
 def contest(

@@ -98,7 +98,7 @@ def _grid_of(name: str, features: Any, shape: Sequence[int]) -> Sequence[int]:
     """(Z, Y, X). The operator takes B and C from the features, where they may be symbolic."""
     if not hasattr(shape, "__len__") or len(shape) != 5:
         raise ValueError(f"{name}: shape must be (B,Z,Y,X,C), got {shape!r}")
-    sizes = getattr(features, "shape", ())
+    sizes: Sequence[int] = getattr(features, "shape", ())
     if len(sizes) == 5 and (shape[0] != sizes[0] or shape[4] != sizes[4]):
         raise ValueError(
             f"{name}: shape must have B = {sizes[0]} and C = {sizes[4]} as in features, "

@@ -63,7 +63,14 @@ void check_layout(const Schema& schema, std::string_view name, const ArraySpec& 
     fail(schema.name, name, " must have a stride for each axis of ", to_string(spec.shape),
          ", got ", to_string(spec.strides));
   }
-  dense_strides(spec.shape);  // so that no product of its sizes overflows, even if one is 0
+  // Even beside a 0, and with room to spare, so that planners need not check every small multiple.
+  double product = 1;
+  for (const int64_t size : spec.shape) product *= static_cast<double>(std::max<int64_t>(size, 1));
+  if (product > 0x1p56) {
+    fail(schema.name, name,
+         " must have sizes that multiply to at most 2^56, leaving out zeros, got ",
+         to_string(spec.shape));
+  }
   byte_extent(spec);
 }
 

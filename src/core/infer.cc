@@ -44,6 +44,14 @@ void check_type(const Schema& schema, const Input& input, DType dtype) {
           join(input.types, " or ", name_of), ", got ", name_of(dtype));
 }
 
+void fail_to_bind(const Schema& schema, std::string_view size) {
+  const auto has_size = [size](const Input& input) {
+    return std::ranges::count(input.shape.sizes, size, &Size::name) > 0;
+  };
+  fail_as(Error::Kind::kType, schema.name, std::ranges::find_if(schema.inputs, has_size)->name,
+          " must be an array since a result has its size ", size, ", got none");
+}
+
 const Attribute* find_attribute(const Schema& schema, std::string_view name) {
   const auto found = std::ranges::find(schema.attributes, name, &Attribute::name);
   return found == schema.attributes.end() ? nullptr : &*found;

@@ -40,6 +40,8 @@ struct InferredOutput {
 
 void check_attributes(const Schema& schema, const std::any& options);
 void check_type(const Schema& schema, const Input& input, DType dtype);
+// For an output whose size only an optional input has.
+[[noreturn]] void fail_to_bind(const Schema& schema, std::string_view size);
 const Attribute* find_attribute(const Schema& schema, std::string_view name);
 const std::vector<Size>& active_sizes(const Schema& schema, const Shape& shape,
                                       const std::any& options);
@@ -96,7 +98,8 @@ class Inference {
     if (std::cmp_not_equal(declared.size(), operand.shape.size())) reject(input, operand, "");
     for (int axis = 0; axis < operand.shape.size(); ++axis) {
       const Size& size = declared[axis];
-      if (size.kind == Size::Kind::kNamed && find_bound(size.name) == nullptr) {
+      if (size.kind == Size::Kind::kNamed && find_bound(size.name) == nullptr &&
+          find_attribute(schema_, size.name) == nullptr) {
         bound_.push_back({size.name, operand.shape[axis], input.name});
       } else if (size.kind == Size::Kind::kOneMore && find_bound(size.name) == nullptr) {
         bound_.push_back(
@@ -112,8 +115,8 @@ class Inference {
       const Value expected = evaluate(size);
       if (algebra_.must_equal(operand.shape[axis], expected)) continue;
       if (size.kind == Size::Kind::kConstant) reject(input, operand, "");
-      const std::string source =
-          size.kind == Size::Kind::kNamed ? concat(" as in ", find_bound(size.name)->input) : "";
+      const Binding* binding = size.kind == Size::Kind::kNamed ? find_bound(size.name) : nullptr;
+      const std::string source = binding != nullptr ? concat(" as in ", binding->input) : "";
       reject(input, operand,
              concat(" with ", to_string(size), " = ", algebra_.text(expected), source));
     }
@@ -177,7 +180,9 @@ class Inference {
 
   Value value_of(std::string_view name) const {
     const Binding* binding = find_bound(name);
-    return binding != nullptr ? binding->value : algebra_.constant(integer(name));
+    if (binding != nullptr) return binding->value;
+    if (find_attribute(schema_, name) == nullptr) fail_to_bind(schema_, name);
+    return algebra_.constant(integer(name));
   }
 
   int64_t integer(std::string_view attribute) const {

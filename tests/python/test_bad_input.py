@@ -1,6 +1,7 @@
 """Each message names the operator, the argument, what was expected and what came."""
 
 import bevops
+import bevops.torch
 import numpy as np
 import pytest
 import torch
@@ -67,3 +68,17 @@ def test_an_impossible_result_is_a_memory_error(name, changes, convert):
         getattr(bevops, name)(
             **{key: convert(value) for key, value in (GOOD[name] | changes).items()}
         )
+
+
+def test_an_empty_array_may_not_hide_an_absurd_size():
+    points = torch.empty(0, 2**63 - 1)
+    with pytest.raises(ValueError, match=r"^radius: x must have sizes .* at most 2\^56"):
+        bevops.radius(points, points, 1.0)
+
+
+def test_a_gradient_of_an_absent_input_is_refused():
+    given = {key: to_tensors(value) for key, value in GOOD["bev_pool_backward"].items()}
+    inputs = [given[key] for key in ("grad", "features", "ranks_feat", "ranks_bev")]
+    for device in ("cpu", "meta"):
+        with pytest.raises(TypeError, match="depth must be an array since a result has its size D"):
+            torch.ops.bevops.bev_pool_backward(*(t.to(device) for t in inputs), None, None, 1, 2, 4)

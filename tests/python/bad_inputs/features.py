@@ -71,7 +71,10 @@ VALUE_ERRORS = {
         ({"shape": (1, 1, -2, 4, 5)}, "grid_y must be at least 0, got -2"),
         ({"shape": (1, 0, 2, 4, 5)}, "ranks_bev must be empty since the grid is"),
     ],
-    "bev_pool_backward": [({"ranks_bev": ranks(0, 8)}, "ranks_bev must be .* below 8, got 8")],
+    "bev_pool_backward": [
+        ({"grad": ones(1, 5, 1, 2, 3)}, "grad must .* with grid_x = 4, got"),
+        ({"ranks_bev": ranks(0, 8)}, "ranks_bev must be .* below 8, got 8"),
+    ],
     "grid_sample": [
         ({"input": ones(2, 3, 4)}, r"input must have shape \[N,C,H,W\], got \[2,3,4\]"),
         ({"input": ones(*[1] * 9)}, "input must have at most 8 axes, got 9"),
