@@ -8,6 +8,8 @@ import pytest
 import torch
 from hypothesis import HealthCheck, settings
 
+collect_ignore = ["scale"]  # `make test-scale` runs these
+
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -144,3 +144,26 @@ def test_settings_are_checked():
 def test_the_vector_target_can_be_held(backend, request):
     if backend.type == "cpu":
         assert bevops.vector_target() == request.node.callspec.params["backend"]
+
+
+def test_under_a_memory_cap_impossible_requests_are_refused_and_work_goes_on(in_new_process):
+    # A cap on processor time stands for "quickly": doing either job would take minutes.
+    printed = in_new_process("""
+        import resource, numpy as np, torch, bevops.torch
+        pages = int(open("/proc/self/statm").read().split()[0])
+        resource.setrlimit(resource.RLIMIT_AS, (pages * resource.getpagesize() + 2**31,) * 2)
+        resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
+        torch.set_num_threads(2), bevops.set_num_threads(2)
+        for convert in (np.asarray, torch.from_numpy):
+            rows = convert(np.random.default_rng(0).random((10**6, 5), np.float32))
+            for call in (
+                lambda n: bevops.boxes_overlap_bev(rows[:n], rows[:n]),
+                lambda n: bevops.radius(rows[:n, :3], rows[:n, :3], 2.0),
+                lambda n: bevops.knn(rows[:n, :3], rows[:n, :3], n),
+            ):
+                try:
+                    call(10**6)
+                except MemoryError:
+                    print(call(300).shape[1])
+    """)
+    assert printed.split() == ["300", "90000", "90000"] * 2

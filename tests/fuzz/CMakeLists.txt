@@ -1,0 +1,8 @@
+add_executable(bevops_fuzz arrays.cc calls.cc main.cc)
+target_link_libraries(bevops_fuzz PRIVATE bevops bevops_internal)
+add_test(NAME cpu_fuzz COMMAND bevops_fuzz cpu 1500)
+if(TARGET cuda_on_host)
+  target_link_libraries(bevops_fuzz PRIVATE cuda_on_host)
+  target_compile_definitions(bevops_fuzz PRIVATE BEVOPS_CUDA_ON_HOST)
+  add_test(NAME cuda_on_host_fuzz COMMAND bevops_fuzz cuda 500)
+endif()

@@ -1,0 +1,140 @@
+// Calls every operator with hostile arguments. A call must throw bevops::Error or succeed, quickly,
+// and its result must not depend on what its memory held before. Build it with sanitizers.
+//
+//   bevops_fuzz cpu|cuda CALLS [OPERATOR [FIRST_SEED]]
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+#include <iostream>
+#include <span>
+
+#include "calls.h"
+#include "core/fail.h"
+
+#ifdef BEVOPS_CUDA_ON_HOST
+#include "scheduler.h"
+#endif
+
+// So that a report ends in SIGABRT, and its call is named.
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" const char* __asan_default_options() {
+  return "abort_on_error=1:quarantine_size_mb=16:malloc_context_size=3";
+}
+extern "C" const char* __ubsan_default_options() { return "abort_on_error=1:print_stacktrace=1"; }
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+
+namespace bevops::fuzz {
+namespace {
+
+constexpr int64_t kHostMemoryCap = 8 << 20;
+constexpr int64_t kDeviceMemoryCap = 64 << 10;  // simulated threads are slow
+constexpr unsigned kSecondsForACall = 120;
+// Fewer than this share reaching the kernels would mean that the arguments are badly drawn.
+constexpr double kLeastShareRun = 0.02;
+
+std::string how_to_repeat;
+
+[[noreturn]] void name_the_call(int /*signal*/) {
+  _exit(write(STDERR_FILENO, how_to_repeat.data(), how_to_repeat.size()) < 0 ? 2 : 1);
+}
+
+class CappedAllocator final : public Allocator {
+ public:
+  explicit CappedAllocator(int filler) : filler_(filler) {}
+
+  Array allocate(const ArraySpec& spec, void* /*stream*/) override {
+    void* data = nullptr;
+    const int64_t cap = spec.device.is_cpu() ? kHostMemoryCap : kDeviceMemoryCap;
+    if (spec.bytes() > cap || posix_memalign(&data, kWorkspaceAlignment, spec.bytes()) != 0) {
+      throw Error(Error::Kind::kMemory, "over the cap");
+    }
+    std::memset(data, filler_, spec.bytes());
+    return {spec, data, std::shared_ptr<void>(data, std::free)};
+  }
+
+ private:
+  int filler_;
+};
+
+std::vector<Array> run(const Call& call, const Plan& plan, int threads, int filler) {
+  CappedAllocator allocator(filler);
+  PoolExecutor executor(threads);
+  const Array workspace = allocator.allocate({DType::kBool, {plan.workspace_bytes}}, nullptr);
+  return call.run(plan, {},
+                  {&executor,
+                   &allocator,
+                   {workspace.as<std::byte>(), static_cast<size_t>(plan.workspace_bytes)}});
+}
+
+bool same_bits(const Array& a, const Array& b) {
+  return a.spec.shape == b.spec.shape &&
+         (a.spec.bytes() == 0 || std::memcmp(a.data, b.data, a.spec.bytes()) == 0);
+}
+
+// Returns whether the call ran, or was refused.
+bool try_call(const Operator& op, Device device, uint64_t seed, bool verbose) {
+  Dice dice(seed);
+  const Arguments arguments = draw_arguments(dice, schema_of(op), device);
+  const Platform platform = device.is_cpu()
+                                ? Platform{dice.pick({1, 2, 3, 48}), dice.pick({16 << 10, 1 << 20}),
+                                           dice.pick({8, 16, 64})}
+                                : Platform{dice.pick({1, 132}), 48 << 10};
+  static const std::vector<std::string> targets = vector_targets();
+  if (device.is_cpu()) set_vector_target(dice.among(targets));
+#ifdef BEVOPS_CUDA_ON_HOST
+  cuda_on_host::state() = {
+      .order = dice.pick({cuda_on_host::Order::kForward, cuda_on_host::Order::kBackward})};
+#endif
+  if (verbose) print(std::cerr, schema_of(op), arguments);
+  try {
+    const Call call(op, arguments.inputs, arguments.options);
+    const auto plan = call.plan(platform);
+    const std::vector<Array> outputs = run(call, *plan, std::min(platform.cores, 2), 0xFF);
+    if (dice.one_in(4) && !std::ranges::equal(outputs, run(call, *plan, 1, 0x01), same_bits)) {
+      std::cerr << "The result depends on old memory, or on threads.\n";
+      std::abort();
+    }
+    return true;
+  } catch (const Error& error) {
+    if (verbose) std::cerr << error.what() << '\n';
+    // Only an assertion about the arguments may stop a kernel.
+    if (error.kind() == Error::Kind::kDevice && device != Device{} &&
+        std::strstr(error.what(), "bevops: ") == nullptr)
+      throw;
+    return false;
+  }
+}
+
+int fuzz(std::span<char*> words) {
+  if (words.size() < 3) {
+    std::cerr << "usage: bevops_fuzz cpu|cuda CALLS [OPERATOR [FIRST_SEED]]\n";
+    return 2;
+  }
+  const Device device = std::string_view(words[1]) == "cpu" ? Device{} : Device::cuda(1);
+  const int64_t calls = std::stoll(words[2]);
+  const int64_t first = words.size() > 4 ? std::stoll(words[4]) : 0;
+  bool shallow = false;
+  for (const Operator* op : operators()) {
+    const std::string_view name = schema_of(*op).name;
+    if (words.size() > 3 && op != &find_operator(words[3])) continue;
+    int64_t ran = 0;
+    for (int64_t seed = first; seed < first + calls; ++seed) {
+      how_to_repeat = concat("To repeat: ", words[0], " ", words[1], " 1 ", name, " ", seed, "\n");
+      alarm(kSecondsForACall);
+      ran += try_call(*op, device, seed, calls == 1) ? 1 : 0;
+    }
+    std::cout << name << ": " << ran << " ran, " << calls - ran << " were refused\n" << std::flush;
+    shallow |= ran < static_cast<int64_t>(kLeastShareRun * static_cast<double>(calls));
+  }
+  return shallow ? 1 : 0;
+}
+
+}  // namespace
+}  // namespace bevops::fuzz
+
+// NOLINTNEXTLINE(bugprone-exception-escape): any other exception is a finding, and aborts
+int main(int count, char** words) {
+  for (const int signal : {SIGABRT, SIGALRM}) std::signal(signal, bevops::fuzz::name_the_call);
+  return bevops::fuzz::fuzz({words, static_cast<size_t>(count)});
+}

@@ -1,0 +1,19 @@
+# Long checks, apart from `make test`. docs/testing.md says what each covers.
+CALLS ?= 100000
+
+.PHONY: fuzz test-threads test-scale
+
+fuzz: sanitized
+	build/sanitized/tests/fuzz/bevops_fuzz cpu $(CALLS) & cpu=$$!; \
+	  build/sanitized/tests/fuzz/bevops_fuzz cuda $(CALLS); cuda=$$?; wait $$cpu && exit $$cuda
+
+# ThreadSanitizer cannot follow threads that start after a fork, or the widest address randomisation.
+test-threads: .venv/.group-build
+	$(NEED) libgtest-dev libgmock-dev
+	cmake --preset sanitized -B build/threads -DBEVOPS_CUDA=OFF \
+	  -DCMAKE_CXX_FLAGS='-O1 -g1 -fsanitize=thread -DHWY_COMPILE_ONLY_STATIC'
+	cmake --build build/threads --target bevops_tests
+	setarch -R build/threads/tests/cpp/bevops_tests --gtest_brief=1 --gtest_filter='-*Forked*'
+
+test-scale: .venv/.bevops .venv/.group-test
+	pytest tests/python/scale
