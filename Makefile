@@ -39,7 +39,7 @@ test-cuda: sanitized .venv/.group-test
 	  --build-options -DCMAKE_PREFIX_PATH=$(CURDIR)/build/cuda-prefix --test-command consumer
 
 sanitized: .venv/.group-build
-	$(NEED) libgtest-dev libgmock-dev
+	$(NEED) libgtest-dev libgmock-dev libboost-context-dev
 	cmake --preset sanitized
 	cmake --build build/sanitized
 
@@ -56,7 +56,7 @@ lint-cpp: compile-commands
 	run-clang-tidy-19 -p build/lint -quiet -j $(JOBS) '^$(CURDIR)/(src|python|tests|bench|examples)/'
 
 compile-commands: .venv/.group-build
-	$(NEED) clang-tidy-19 libclang-rt-19-dev libgtest-dev libgmock-dev libbenchmark-dev
+	$(NEED) clang-tidy-19 libclang-rt-19-dev libgtest-dev libgmock-dev libboost-context-dev libbenchmark-dev
 	cmake --preset lint -DPython_EXECUTABLE=$(BIN)/python
 
 format: .venv/.group-lint

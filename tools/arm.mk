@@ -7,7 +7,7 @@ test-arm: $(ARM_ROOT)/.unpacked
 	$(NEED) cmake ninja-build g++-aarch64-linux-gnu qemu-user
 	cmake --preset arm -DCMAKE_FIND_ROOT_PATH=$(ARM_ROOT)
 	cmake --build build/arm --target bevops_tests manual
-	ctest --test-dir build/arm --output-on-failure -R '^cpu'
+	ctest --test-dir build/arm --output-on-failure -E fuzz
 
 $(ARM_ROOT)/.unpacked:
 	tools/unpack-packages arm64 $(ARM_ROOT) libhwy-dev libhwy1 libgtest-dev libgmock-dev
