@@ -52,11 +52,12 @@ lint-style: .venv/.group-test .venv/.group-lint
 	ruff check
 	mypy
 
+# Earlier releases of clang-tidy spend most of their time on system headers.
 lint-cpp: compile-commands
-	run-clang-tidy-19 -p build/lint -quiet -j $(JOBS) '^$(CURDIR)/(src|python|tests|bench|examples)/'
+	run-clang-tidy-22 -p build/lint -quiet -j $(JOBS) '^$(CURDIR)/(src|python|tests|bench|examples)/'
 
 compile-commands: .venv/.group-build
-	$(NEED) clang-tidy-19 libclang-rt-19-dev libgtest-dev libgmock-dev libboost-context-dev libbenchmark-dev
+	$(NEED) clang-tidy-22 libclang-rt-22-dev libgtest-dev libgmock-dev libboost-context-dev libbenchmark-dev
 	cmake --preset lint -DPython_EXECUTABLE=$(BIN)/python
 
 format: .venv/.group-lint

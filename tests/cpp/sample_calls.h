@@ -13,14 +13,10 @@ struct CallSize {
   Device device;
 
   ArrayView floats(const Dims& shape) const {
-    return ArrayView(ArraySpec(DType::kFloat32, shape, {}, device));
+    return ArraySpec(DType::kFloat32, shape, {}, device);
   }
-  ArrayView indices(const Dims& shape) const {
-    return ArrayView(ArraySpec(DType::kInt64, shape, {}, device));
-  }
-  static ArrayView metadata(const Dims& shape) {
-    return ArrayView(ArraySpec(DType::kInt64, shape));
-  }
+  ArrayView indices(const Dims& shape) const { return ArraySpec(DType::kInt64, shape, {}, device); }
+  static ArrayView metadata(const Dims& shape) { return ArraySpec(DType::kInt64, shape); }
 };
 
 std::vector<Call> box_calls(const CallSize& size);

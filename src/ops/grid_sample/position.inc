@@ -27,6 +27,7 @@ template <class V, int kTaps>
 BEVOPS_LANEWISE AxisTaps<V, kTaps> find_axis_taps(const grid_sampling::Axis<Lane<V>, kTaps>& axis,
                                                   V coordinate) {
   const V finite = made_finite(coordinate);
+  // NOLINTNEXTLINE(misc-const-correctness)
   AxisPosition<V> position{coordinate,
                            ((finite + splat<V>(1)) * splat<V>(axis.scale)) + splat<V>(axis.edge),
                            IfThenElseZero(finite == coordinate, splat<V>(axis.scale))};
