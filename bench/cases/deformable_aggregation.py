@@ -44,7 +44,7 @@ def _pytorch(shape: Shape, features: Tensor, locations: Tensor, weights: Tensor)
     in_view = ((locations > 0) & (locations < 1)).all(-1)
     # As [L,B,cams,G,1,A,P].
     factors = (weights * in_view[..., None, None]).permute(4, 0, 3, 5, 1, 2).unsqueeze(4)
-    parts = []
+    parts: list[Tensor] = []
     for image, size, factor in zip(
         cameras.split([h * w for h, w in shape.levels], 2), shape.levels, factors, strict=True
     ):
@@ -59,7 +59,7 @@ def _locations(shape: Shape) -> Tensor:
     x = (bearing - torch.arange(shape.cameras)).remainder(shape.cameras) / 1.2
     y = 0.3 + 0.5 * torch.rand_like(bearing).expand_as(x)
     offsets = 0.03 * torch.randn(shape.batch, shape.anchors, shape.points, 1, 2)
-    return torch.stack([x, y], -1).add(offsets)
+    return torch.stack([x, y], -1) + offsets
 
 
 def contest(
