@@ -15,8 +15,8 @@ test-compilers: | $(HIGHWAY_1.4)
 
 define test_compiler
 cmake --preset release -B build/$(compiler)-$(highway) -DCMAKE_CXX_COMPILER=$(compiler) -Dhwy_DIR=$(HIGHWAY_$(highway))
-cmake --build build/$(compiler)-$(highway) --target bevops_tests manual
-ctest --test-dir build/$(compiler)-$(highway) --output-on-failure -E fuzz
+cmake --build build/$(compiler)-$(highway)
+ctest --test-dir build/$(compiler)-$(highway) --output-on-failure
 
 endef
 
