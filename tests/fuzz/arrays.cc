@@ -66,7 +66,7 @@ void fill_reals(Dice& dice, T* data, const std::vector<int64_t>& offsets) {
       dice.pick({1.0, 1.0, 1.0, 1.0, 4.0, 4.0, 30.0, 0.0, 1e-20, 1e-40, 1e19, 3e38, 1e300});
   const double shift = dice.pick({0.0, 0.0, 0.0, -0.5, -0.1, 1e7});
   const bool on_lattice = dice.one_in(3);
-  const int64_t rarity = dice.pick<int64_t>({0, 0, 3, 20, 100});
+  const auto rarity = dice.pick<int64_t>({0, 0, 3, 20, 100});
   for (const int64_t offset : offsets) {
     double value =
         scale * (shift + (on_lattice ? static_cast<double>(dice.below(5)) / 4 : dice.fraction()));

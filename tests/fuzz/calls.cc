@@ -29,7 +29,7 @@ Attribute::Value draw_value(Dice& dice, const Attribute& attribute, int64_t rari
     default:
       if (hostile)
         return dice.pick<double>(
-            {NAN, INFINITY, -INFINITY, -1, 1e300, 1e38, 1e19, 1e-7, 1e-30, 1e-320, 0});
+            {NAN, HUGE_VAL, -HUGE_VAL, -1, 1e300, 1e38, 1e19, 1e-7, 1e-30, 1e-320, 0});
       // Ranges are given by two attributes, and are of no use unless they rise.
       if (attribute.name.find("low") != std::string_view::npos)
         return dice.pick({0.0, 0.0, -1.0, 0.25});
