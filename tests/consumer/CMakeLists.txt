@@ -7,7 +7,7 @@ if(BEVOPS_SOURCE)
   FetchContent_Declare(bevops SOURCE_DIR ${BEVOPS_SOURCE})
   FetchContent_MakeAvailable(bevops)
 else()
-  find_package(bevops 0.1 REQUIRED)
+  find_package(bevops 0.2 REQUIRED)
 endif()
 
 add_executable(consumer main.cc)
