@@ -1,7 +1,8 @@
 """100,000 calls, some with gradients and some refused, must not grow the process."""
 
+import ctypes
 import gc
-from pathlib import Path
+import sys
 
 import pytest
 import torch
@@ -11,9 +12,22 @@ from operator_cases import CASES
 CALLS = 100_000
 
 
-def resident_bytes():
+class HeapInfo(ctypes.Structure):
+    """glibc's `struct mallinfo2`."""
+
+    _fields_ = (
+        ("before", ctypes.c_size_t * 7),
+        ("uordblks", ctypes.c_size_t),
+        ("after", ctypes.c_size_t * 2),
+    )
+
+
+def bytes_in_use():
+    """Counted, since resident memory moves by more than a small leak would."""
     gc.collect()
-    return 4096 * int(Path("/proc/self/statm").read_text().split()[1])
+    read_heap = ctypes.CDLL(None).mallinfo2
+    read_heap.restype = HeapInfo
+    return read_heap().uordblks + 16 * sys.getallocatedblocks()
 
 
 @pytest.mark.parametrize("case", CASES.values(), ids=CASES)
@@ -33,7 +47,7 @@ def test_calls_leak_nothing(case):
 
     for _ in range(20):
         one_hundred()
-    before = resident_bytes()
+    before = bytes_in_use()
     for _ in range(CALLS // 100):
         one_hundred()
-    assert resident_bytes() - before < 4 * CALLS
+    assert bytes_in_use() - before < CALLS
