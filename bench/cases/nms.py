@@ -71,6 +71,27 @@ def _powerboxes(boxes: Tensor, scores: Tensor, threshold: float) -> Peer:
     return Peer(run, partial(_is_kept, len(boxes)))
 
 
+def _by_matrix(
+    box_iou: Callable[..., Tensor], boxes: Tensor, scores: Tensor, threshold: float
+) -> Tensor:
+    """The greedy answer is the fixed point of suppression by the boxes that are still kept."""
+    order = scores.argsort(descending=True)
+    ranked = in_degrees(boxes[order], -1)
+    suppresses = (box_iou(ranked, ranked, fmt="cxcywhr") > threshold).triu(1)
+    kept = torch.ones_like(order, dtype=torch.bool)
+    while not torch.equal(kept, again := ~(suppresses & kept[:, None]).any(0)):
+        kept = again
+    return order[kept]
+
+
+def _torchvision(boxes: Tensor, scores: Tensor, threshold: float) -> Peer:
+    from torchvision.ops import box_iou
+
+    return Peer(
+        partial(_by_matrix, box_iou, boxes, scores, threshold), partial(_is_kept, len(boxes))
+    )
+
+
 def contest(boxes: Tensor, threshold: float) -> Contest:
     given = boxes, (1 + torch.randperm(len(boxes))).to(boxes) / len(boxes), threshold
     peers: dict[str, Callable[[], Peer]] = {}
@@ -78,6 +99,8 @@ def contest(boxes: Tensor, threshold: float) -> Contest:
         peers["mmcv"] = partial(_mmcv, *given)
     if boxes.is_cpu:
         peers["powerboxes"] = partial(_powerboxes, *given)
+    elif len(boxes) <= MOST_FOR_ALL_PAIRS:
+        peers["torchvision"] = partial(_torchvision, *given)
     return Contest(partial(bevops.nms_bev, *given), peers, partial(_is_kept, len(boxes)))
 
 
