@@ -28,31 +28,125 @@ BEVOPS_LANEWISE To convert(From value) {
   }
 }
 
-// The type is the same for every thread, so the switch never diverges.
+// The compiler loses track of where computed addresses point, and then takes slower instructions.
+template <class T>
+BEVOPS_LANEWISE T* in_global_memory(T* pointer) {
+#ifdef __CUDACC__
+  __builtin_assume(__isGlobal(pointer));
+#endif
+  return pointer;
+}
+
+template <class T, class Byte>
+BEVOPS_LANEWISE auto* data_as(const BasicMatrix<Byte>& matrix) {
+  using Element = std::conditional_t<std::is_const_v<Byte>, const T, T>;
+  return in_global_memory(reinterpret_cast<Element*>(matrix.data));
+}
+
+// first + row * stride, for a row that is not negative. The compiler takes seven instructions for
+// this, where a 32-bit row needs two.
+template <class T, class Index>
+BEVOPS_LANEWISE T* row_from(T* first, Index row, int64_t stride) {
+#ifdef __CUDACC__
+  if constexpr (sizeof(Index) == 4) {
+    T* found;
+    asm volatile(
+        "{ .reg .u32 step_low, step_high, low, high;\n"
+        "  mov.b64 {step_low, step_high}, %3;\n"
+        "  mad.wide.u32 %0, %2, step_low, %1;\n"
+        "  mov.b64 {low, high}, %0;\n"
+        "  mad.lo.u32 high, %2, step_high, high;\n"
+        "  mov.b64 %0, {low, high}; }"
+        : "=l"(found)
+        : "l"(first), "r"(row), "l"(stride * sizeof(T)));
+    return in_global_memory(found);
+  }
+#endif
+  return first + (row * stride);
+}
+
+// Calls work(data) with a pointer of the matrix's type. That is the same for every thread, so these
+// branches never diverge. But a load in one waits for its value, so batch loads inside one call.
+template <class Byte, class Work>
+BEVOPS_LANEWISE auto with_float_data(const BasicMatrix<Byte>& matrix, Work work) {
+  if (matrix.dtype == DType::kFloat32) return work(data_as<float>(matrix));
+  if (matrix.dtype == DType::kFloat64) return work(data_as<double>(matrix));
+  if (matrix.dtype == DType::kFloat16) return work(data_as<Float16>(matrix));
+  return work(data_as<BFloat16>(matrix));
+}
+
+// A loaded number that waits to be used. Halves get a register each, since packing two into one
+// would wait for both loads.
+template <class T>
+using Held = std::conditional_t<sizeof(T) == 2, uint32_t, T>;
+
+template <class T>
+BEVOPS_LANEWISE Held<T> hold(const T& element) {
+  if constexpr (sizeof(T) == 2) {
+    return element.bits;
+  } else {
+    return element;
+  }
+}
+
+template <class T>
+BEVOPS_LANEWISE T released(Held<T> held) {
+  if constexpr (sizeof(T) == 2) {
+    return {static_cast<uint16_t>(held)};
+  } else {
+    return held;
+  }
+}
+
+template <class Element, class From>
+BEVOPS_LANEWISE void assign(Element& element, From value) {
+  element = convert<Element>(value);
+}
+
+template <class Byte>
+BEVOPS_LANEWISE int64_t offset_of(const BasicMatrix<Byte>& matrix, int64_t row, int64_t column) {
+  return (row * matrix.row_stride) + (column * matrix.column_stride);
+}
+
 template <class Real>
 BEVOPS_LANEWISE Real load(const ConstMatrix& matrix, int64_t row, int64_t column) {
-  const int64_t at = (row * matrix.row_stride) + (column * matrix.column_stride);
-  const void* const data = matrix.data;
-  switch (matrix.dtype) {
-    case DType::kFloat32: return convert<Real>(static_cast<const float*>(data)[at]);
-    case DType::kFloat16: return convert<Real>(static_cast<const Float16*>(data)[at]);
-    case DType::kBFloat16: return convert<Real>(static_cast<const BFloat16*>(data)[at]);
-    case DType::kFloat64: return convert<Real>(static_cast<const double*>(data)[at]);
-    case DType::kInt32: return convert<Real>(static_cast<const int32_t*>(data)[at]);
-    default: return convert<Real>(static_cast<const int64_t*>(data)[at]);
-  }
+  const int64_t at = offset_of(matrix, row, column);
+  return with_float_data(matrix, [at](const auto* data) { return convert<Real>(data[at]); });
 }
 
 template <class Real>
 BEVOPS_LANEWISE void store(const Matrix& matrix, int64_t row, int64_t column, Real value) {
-  const int64_t at = (row * matrix.row_stride) + (column * matrix.column_stride);
-  void* const data = matrix.data;
-  switch (matrix.dtype) {
-    case DType::kFloat32: static_cast<float*>(data)[at] = convert<float>(value); break;
-    case DType::kFloat16: static_cast<Float16*>(data)[at] = convert<Float16>(value); break;
-    case DType::kBFloat16: static_cast<BFloat16*>(data)[at] = convert<BFloat16>(value); break;
-    default: static_cast<double*>(data)[at] = convert<double>(value);
+  const int64_t at = offset_of(matrix, row, column);
+  with_float_data(matrix, [&](auto* data) { assign(data[at], value); });
+}
+
+template <class Real>
+struct Pair {
+  Real x, y;
+};
+
+// Two columns side by side, which may also be integers.
+template <class Real, bool kTakesIntegers = false>
+BEVOPS_LANEWISE Pair<Real> load_pair(const ConstMatrix& matrix, int64_t row, int64_t column) {
+  const int64_t at = offset_of(matrix, row, column);
+  const auto read = [&](const auto* data) {
+    return Pair<Real>{convert<Real>(data[at]), convert<Real>(data[at + matrix.column_stride])};
+  };
+  if constexpr (kTakesIntegers) {
+    if (matrix.dtype == DType::kInt64) return read(data_as<int64_t>(matrix));
+    if (matrix.dtype == DType::kInt32) return read(data_as<int32_t>(matrix));
   }
+  return with_float_data(matrix, read);
+}
+
+template <class Real>
+BEVOPS_LANEWISE void store_pair(const Matrix& matrix, int64_t row, int64_t column,
+                                Pair<Real> pair) {
+  const int64_t at = offset_of(matrix, row, column);
+  with_float_data(matrix, [&](auto* data) {
+    assign(data[at], pair.x);
+    assign(data[at + matrix.column_stride], pair.y);
+  });
 }
 
 inline constexpr int64_t kPackBytes = 16;

@@ -10,8 +10,12 @@
 #define BEVOPS_LAMBDA
 #ifdef __CUDACC__
 #define BEVOPS_UNROLL _Pragma("unroll")
+#define BEVOPS_UNROLL_TWICE _Pragma("unroll 2")
+#define BEVOPS_NO_UNROLL _Pragma("unroll 1")
 #else
 #define BEVOPS_UNROLL
+#define BEVOPS_UNROLL_TWICE
+#define BEVOPS_NO_UNROLL
 #endif
 
 namespace bevops::gpu {

@@ -18,7 +18,8 @@
 
 namespace bevops::gpu {
 
-inline constexpr int kWarpSize = 32;
+inline constexpr int kWarpShift = 5;
+inline constexpr int kWarpSize = 1 << kWarpShift;
 inline constexpr int kBlockSize = 256;
 inline constexpr unsigned kWholeWarp = 0xFFFFFFFF;
 
@@ -45,9 +46,16 @@ __device__ __forceinline__ T* shared_memory() {
   return reinterpret_cast<T*>(block_memory);
 }
 
-// Naming the least number of resident blocks stops the compiler from spilling to fit in more.
+// How many blocks must fit on a multiprocessor, which limits their registers. A kernel may name a
+// number; naming 1 stops the compiler from spilling to fit in more.
 template <class Kernel>
-__global__ void __launch_bounds__(kBlockSize, 1)
+constexpr int resident_blocks() {
+  if constexpr (requires { Kernel::kResidentBlocks; }) return Kernel::kResidentBlocks;
+  return 1;
+}
+
+template <class Kernel>
+__global__ void __launch_bounds__(kBlockSize, resident_blocks<Kernel>())
     entry(const __grid_constant__ Kernel kernel, int64_t first_block) {
   kernel(first_block + blockIdx.x);
 }
@@ -74,40 +82,6 @@ inline Split split_blocks(int64_t blocks, const Platform& platform) {
 
 inline void clear(const Job& job, void* data, int64_t bytes) {
   if (bytes > 0) check(cudaMemsetAsync(data, 0, bytes, stream_of(job)), "clear memory");
-}
-
-// Neighbouring threads of a warp that work on one item. There are 1 << shift of them.
-struct Team {
-  __device__ Team(int64_t block, int shift)
-      : size(1 << shift),
-        lane(thread_in_block() & (size - 1)),
-        mask((kWholeWarp >> (kWarpSize - size)) << ((thread_in_block() % kWarpSize) - lane)),
-        item(thread_in_grid(block) >> shift) {}
-
-  template <class T>
-  __device__ T from_lane(T value, int source) const {
-    return __shfl_sync(mask, value, source, size);
-  }
-
-  // In every lane, with the same bits.
-  template <class T>
-  __device__ T sum(T value) const {
-    for (int step = size / 2; step > 0; step /= 2)
-      value += __shfl_xor_sync(mask, value, step, size);
-    return value;
-  }
-
-  int size;
-  int lane;
-  unsigned mask;
-  int64_t item;
-};
-
-// The smallest shift that gives `wanted` threads, or `most` if that is fewer.
-inline int shift_for(int64_t wanted, int most) {
-  int shift = 0;
-  while ((1 << shift) < std::min<int64_t>(wanted, most)) ++shift;
-  return shift;
 }
 
 }  // namespace bevops::gpu

@@ -41,6 +41,9 @@ inline float4 make_float4(float x, float y, float z, float w) { return {x, y, z,
 inline int __popc(unsigned bits) { return std::popcount(bits); }
 inline int __ffs(int bits) { return bits == 0 ? 0 : std::countr_zero<unsigned>(bits) + 1; }
 inline int __clzll(long long bits) { return std::countl_zero<unsigned long long>(bits); }
+inline uint64_t __umul64hi(uint64_t a, uint64_t b) {
+  return static_cast<uint64_t>((static_cast<unsigned __int128>(a) * b) >> 64);
+}
 inline double __longlong_as_double(long long bits) { return std::bit_cast<double>(bits); }
 inline long long __double_as_longlong(double value) { return std::bit_cast<long long>(value); }
 inline void __syncthreads() { cuda_on_host::block_barrier(); }

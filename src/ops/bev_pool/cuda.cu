@@ -1,7 +1,7 @@
 // bev_pool on CUDA. Each step sorts the entries by what it writes, and ops/sampling then takes each
 // group of them as one sample.
 #include "ops/bev_pool/bev_pool.h"
-#include "ops/sampling/shared_points.cuh"
+#include "ops/sampling/cuda.cuh"
 
 namespace bevops::gpu {
 namespace {
@@ -70,8 +70,6 @@ enum class Source : uint8_t { kFeatures, kCells, kProducts };
 
 template <class Real>
 struct GroupSampler {
-  static constexpr bool kOutsideIsNaN = false;
-
   Entries entries;
   Groups groups;
   Source source;
@@ -79,14 +77,17 @@ struct GroupSampler {
   bool keeps_products;
 
   struct List {
+    static constexpr int kTaps = 1;
+    using IsRagged = void;
+
     const GroupSampler& sampler;
-    int64_t first, count;
+    uint32_t first, count;
 
     BEVOPS_LANEWISE int64_t entry(int64_t index) const {
       return sampler.groups.order != nullptr ? sampler.groups.order[first + index] : first + index;
     }
 
-    BEVOPS_LANEWISE PointTaps<Real, 1> at(int64_t index) const {
+    BEVOPS_LANEWISE Taps<Real, 1> at(int64_t index) const {
       const Entries& entries = sampler.entries;
       const int64_t i = entry(index);
       if (sampler.source == Source::kProducts) return {{static_cast<RowIndex<Real>>(i)}, {1}};
@@ -95,20 +96,21 @@ struct GroupSampler {
               {entries.weighted ? load<Real>(entries.depth, entries.depths[i], 0) : 1}};
     }
 
-    BEVOPS_LANEWISE void store_grads(int64_t index, const PointTaps<Real, 1>& /*taps*/,
-                                     const Real (&products)[1], const ParameterRows& to) const {
+    BEVOPS_LANEWISE void store_grads(int64_t index, const auto& /*rows*/,
+                                     const Pack<Real, 1>& products, const ParameterRows& to) const {
       const int64_t i = entry(index);
-      auto* const target = reinterpret_cast<Real*>(to[0].data);
+      auto* const target = reinterpret_cast<Real*>(to.of[0].data);
       if (sampler.keeps_products) {
-        target[i] = products[0];
+        target[i] = products.at[0];
       } else {
-        atomicAdd(target + sampler.entries.depths[i], products[0]);
+        atomicAdd(target + sampler.entries.depths[i], products.at[0]);
       }
     }
   };
 
-  BEVOPS_LANEWISE SharedPoints<List> locate(int64_t /*image*/, int64_t key) const {
-    return {{*this, groups.starts[key], groups.starts[key + 1] - groups.starts[key]}};
+  static BEVOPS_LANEWISE int64_t in(int64_t image) { return image; }
+  BEVOPS_LANEWISE List locate(int64_t /*image*/, int64_t key) const {
+    return {*this, groups.starts[key], groups.starts[key + 1] - groups.starts[key]};
   }
 };
 

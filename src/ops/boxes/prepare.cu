@@ -5,8 +5,6 @@
 namespace bevops::gpu {
 namespace {
 
-#include "ops/boxes/read.inc"
-
 struct PrepareBoxes {
   BoxList first, second;
   rotated::BoxReading reading;
@@ -17,15 +15,7 @@ struct PrepareBoxes {
     if (i >= first.count + second.count) return;
     const BoxList& list = i < first.count ? first : second;
     const int64_t entry = i < first.count ? i : i - first.count;
-    auto row = load_box_row<double>(reading, list.rows, list.order ? list.order[entry] : entry);
-    row.at[rotated::kAngle] =
-        rotated::within_plain_angles(row.at[rotated::kAngle], reading.degrees);
-
-    const auto narrow = [](double v) { return static_cast<float>(v); };
-    const auto widen = [](float v) { return double{v}; };
-    const SolidBox<double> wide{read_height(reading, row), read_box(reading, row)};
-    prepared[i] = {
-        {to_float_height(wide.height, narrow, widen), to_float_box(wide.box, narrow, widen)}, wide};
+    prepared[i] = prepare_box(reading, list.rows, list.order ? list.order[entry] : entry);
   }
 };
 

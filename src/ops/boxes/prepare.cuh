@@ -6,12 +6,14 @@
 #include "bevops/boxes_overlap_bev.h"
 #include "core/job.h"
 #include "cuda/elements.cuh"
+#include "cuda/warp.cuh"
 #include "ops/boxes/reading.h"
 
 namespace bevops::gpu {
 
 #include "ops/boxes/box.inc"
 #include "ops/boxes/geometry.inc"
+#include "ops/boxes/read.inc"
 
 template <class Real>
 struct alignas(kPackBytes) SolidBox {
@@ -43,12 +45,38 @@ BEVOPS_LANEWISE BoxPair<Real> pair_of(const SolidBox<Real>& a, const SolidBox<Re
 template <class Real>
 BEVOPS_LANEWISE BoxRow<Real> load_box_row(const rotated::BoxReading& reading,
                                           const ConstMatrix& rows, int64_t index) {
-  BoxRow<Real> row;
-  BEVOPS_UNROLL
-  for (int field = 0; field < rotated::kFields; ++field) {
-    row.at[field] = reading.uses(field) ? load<Real>(rows, index, reading.column_of(field)) : 0;
-  }
-  return row;
+  return with_float_data(rows, [&]<class T>(const T* data) {
+    const T* const first = data + (index * rows.row_stride);
+    Held<T> given[rotated::kFields] = {};
+    BEVOPS_UNROLL
+    for (int field = 0; field < rotated::kFields; ++field) {
+      if (reading.uses(field))
+        given[field] = hold(first[reading.column_of(field) * rows.column_stride]);
+    }
+    BoxRow<Real> row;
+    BEVOPS_UNROLL
+    for (int field = 0; field < rotated::kFields; ++field)
+      assign(row.at[field], released<T>(given[field]));
+    return row;
+  });
+}
+
+// Out of line, since CUDA's sine is long and few angles need it.
+[[gnu::noinline]] __device__ inline double brought_within_plain_angles(double angle, bool degrees) {
+  return rotated::within_plain_angles(angle, degrees);
+}
+
+BEVOPS_LANEWISE PreparedBox prepare_box(const rotated::BoxReading& reading, const ConstMatrix& rows,
+                                        int64_t index) {
+  auto row = load_box_row<double>(reading, rows, index);
+  double& angle = row.at[rotated::kAngle];
+  if (Abs(angle) > rotated::kLargestPlainAngle)
+    angle = brought_within_plain_angles(angle, reading.degrees);
+  const auto narrow = [](double v) { return static_cast<float>(v); };
+  const auto widen = [](float v) { return double{v}; };
+  const SolidBox<double> wide{read_height(reading, row), read_box(reading, row)};
+  return {{to_float_height(wide.height, narrow, widen), to_float_box(wide.box, narrow, widen)},
+          wide};
 }
 
 struct BoxList {
@@ -60,8 +88,5 @@ struct BoxList {
 // The boxes of `first` and then those of `second`, in one launch.
 void prepare_boxes(const Job& job, const rotated::BoxReading& reading, PreparedBox* prepared,
                    const BoxList& first, const BoxList& second = {});
-
-// The place of the lowest set bit. There must be one.
-BEVOPS_LANEWISE int lowest_bit(unsigned bits) { return __ffs(static_cast<int>(bits)) - 1; }
 
 }  // namespace bevops::gpu

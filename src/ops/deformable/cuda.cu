@@ -1,7 +1,8 @@
 // The deformable operators on CUDA: taps are found here, for ops/sampling to read.
 #include "ops/deformable/deformable.h"
+#include "ops/sampling/cuda.cuh"
 #include "ops/sampling/interpolation.h"
-#include "ops/sampling/shared_points.cuh"
+#include "ops/sampling/pyramid.cuh"
 
 namespace bevops::gpu {
 namespace {
@@ -10,60 +11,59 @@ using deformable::kLocations;
 using deformable::kTapsPerPoint;
 using deformable::kWeights;
 
-#include "ops/sampling/level_bounds.inc"
-
 #include "ops/deformable/point.inc"
 
 template <class Real>
 struct PointSampler {
-  static constexpr bool kOutsideIsNaN = false;
-
-  Levels levels;
-  deformable::Points points;
-  ConstImages locations, weights;
-
-  struct Point : PointTaps<Real, kTapsPerPoint> {
-    BilinearPoint<Real> bilinear;
-  };
+  const ListedLevel<Real>* levels;
+  bool aggregates;
+  int64_t points;
+  // Points in a row that share a level in attention, or a location in aggregation.
+  Divisor run;
+  Divisor level_count;
+  PointParameters<ConstImageFinder> parameters;
 
   struct List {
-    const PointSampler& sampler;
-    ConstMatrix locations, weights;
-    int64_t count;
+    static constexpr int kTaps = kTapsPerPoint;
 
-    BEVOPS_LANEWISE Point at(int64_t index) const {
-      const deformable::Points& points = sampler.points;
-      const int64_t location = points.aggregates ? index / points.location_run : index;
-      const int64_t level =
-          points.aggregates ? index % sampler.levels.size() : index / points.level_run;
-      const Real x = load<Real>(locations, 0, 2 * location);
-      const Real y = load<Real>(locations, 0, (2 * location) + 1);
+    const PointSampler& sampler;
+    PointParameters<ConstMatrix> image;
+    int64_t sample, count;
+
+    BEVOPS_LANEWISE BilinearPoint<Real> point(int64_t index) const {
+      const int64_t run = sampler.run.divide(index).quotient;
+      const ListedLevel<Real> level =
+          sampler.levels[sampler.aggregates ? sampler.level_count.divide(index).remainder : run];
+      const auto weight = load<Real>(image.weights, sample, index);
+      const auto [x, y] =
+          load_pair<Real>(image.locations, sample, 2 * (sampler.aggregates ? run : index));
       // A dropped point is moved clear of the level, and loses its weight.
-      const bool kept = !points.aggregates || is_in_view(x, y);
-      Point point{{},
-                  {LevelBounds<Real>::of(sampler.levels[level]), kept ? x : -2, y,
-                   kept ? load<Real>(weights, 0, index) : 0}};
-      Real keys[kTapsPerPoint];
-      point.bilinear.find_taps(keys, point.weight);
-      BEVOPS_UNROLL
-      for (int tap = 0; tap < kTapsPerPoint; ++tap)
-        point.row[tap] = static_cast<RowIndex<Real>>(keys[tap]);
-      return point;
+      const bool kept = !sampler.aggregates || is_in_view(x, y);
+      return {level, kept ? x : -2, y, kept ? weight : 0};
     }
 
-    BEVOPS_LANEWISE void store_grads(int64_t index, const Point& point,
-                                     const Real (&products)[kTapsPerPoint],
-                                     const ParameterRows& to) const {
-      const SampleGradient<Real> grad = point.bilinear.gradient(products);
-      if (to[kWeights].data != nullptr) store(to[kWeights], 0, index, grad.factor);
-      if (to[kLocations].data == nullptr) return;
-      store(to[kLocations], 0, 2 * index, grad.x);
-      store(to[kLocations], 0, (2 * index) + 1, grad.y);
+    BEVOPS_LANEWISE Taps<Real, kTaps> at(int64_t index) const {
+      Taps<Real, kTaps> taps;
+      Real keys[kTaps];
+      point(index).find_taps(keys, taps.weights.at);
+      BEVOPS_UNROLL
+      for (int tap = 0; tap < kTaps; ++tap)
+        taps.rows.at[tap] = static_cast<RowIndex<Real>>(keys[tap]);
+      return taps;
+    }
+
+    BEVOPS_LANEWISE void store_grads(int64_t index, const auto& /*rows*/,
+                                     Pack<Real, kTaps> products, const ParameterRows& to) const {
+      const SampleGradient<Real> grad = point(index).gradient(products.at);
+      if (to.of[kWeights].data != nullptr) store(to.of[kWeights], sample, index, grad.factor);
+      if (to.of[kLocations].data != nullptr)
+        store_pair<Real>(to.of[kLocations], sample, 2 * index, {grad.x, grad.y});
     }
   };
 
-  BEVOPS_LANEWISE SharedPoints<List> locate(int64_t image, int64_t sample) const {
-    return {{*this, locations[image].from(sample), weights[image].from(sample), points.count}};
+  BEVOPS_LANEWISE auto in(int64_t image) const { return in_image(parameters, image); }
+  BEVOPS_LANEWISE List locate(const PointParameters<ConstMatrix>& image, int64_t sample) const {
+    return {*this, image, sample, points};
   }
 };
 
@@ -90,27 +90,30 @@ struct AddShares {
   }
 };
 
-struct BackwardPlan : SamplingPlan {
+struct BackwardPlan : PyramidPlan {
   bool adds_shares = false;
   Region shares;
 };
 
-// Checks the levels, unless the host has, and returns what makes a PointSampler.
-auto sampler_maker(const Job& job, pyramid::Inputs inputs) {
-  pyramid::check_levels_on_device(job, inputs);
-  return [&job, inputs]<class Real>() {
+auto sampler_maker(const PyramidPlan& plan, const Job& job, pyramid::Inputs inputs) {
+  return [&plan, &job, inputs]<class Real>() {
     const deformable::Operands operands = deformable::operands_of(job, inputs);
-    return PointSampler<Real>{
-        pyramid::levels_of(job, inputs), {job.call, inputs}, operands.locations, operands.weights};
+    const deformable::Points points(job.call, inputs);
+    return PointSampler<Real>{list_levels<Real>(plan, job, inputs),
+                              points.aggregates,
+                              points.count,
+                              points.aggregates ? points.location_run : points.level_run,
+                              pyramid::levels_of(job, inputs).size(),
+                              {operands.locations, operands.weights}};
   };
 }
 
-void plan_forward(SamplingPlan& plan, const Call& call, const Platform& platform) {
-  plan_sampling(plan, deformable::forward_problem(plan, call), platform);
+void plan_forward(PyramidPlan& plan, const Call& call, const Platform& platform) {
+  plan_pyramid(plan, call, pyramid::kForward, deformable::forward_problem(plan, call), platform);
 }
 
 void plan_backward(BackwardPlan& plan, const Call& call, const Platform& platform) {
-  plan_sampling(plan, deformable::backward_problem(plan, call), platform);
+  plan_pyramid(plan, call, pyramid::kBackward, deformable::backward_problem(plan, call), platform);
   const SamplingProblem& problem = plan.problem;
   const deformable::Points points(call, pyramid::kBackward);
   plan.adds_shares = points.aggregates && problem.parameters[kLocations].count > 0;
@@ -120,8 +123,8 @@ void plan_backward(BackwardPlan& plan, const Call& call, const Platform& platfor
   }
 }
 
-void forward(const SamplingPlan& plan, Job& job) {
-  run_sampling(plan, job, sampler_maker(job, pyramid::kForward),
+void forward(const PyramidPlan& plan, Job& job) {
+  run_sampling(plan, job, sampler_maker(plan, job, pyramid::kForward),
                deformable::operands_of(job, pyramid::kForward).features,
                deformable::output_of(job));
 }
@@ -135,7 +138,7 @@ void backward(const BackwardPlan& plan, Job& job) {
         {job.at<std::byte>(plan.shares), problem.real, 2 * points.count, 1},
         problem.samples * 2 * points.count};
   }
-  run_sampling_backward(plan, job, sampler_maker(job, pyramid::kBackward),
+  run_sampling_backward(plan, job, sampler_maker(plan, job, pyramid::kBackward),
                         deformable::operands_of(job, pyramid::kBackward).features, gradients);
   if (!plan.adds_shares) return;
   const Array& sums = job.outputs[1];
@@ -152,7 +155,7 @@ void backward(const BackwardPlan& plan, Job& job) {
 }  // namespace bevops::gpu
 
 bevops::Backend bevops::deformable::cuda_forward() {
-  return make_backend<gpu::SamplingPlan, gpu::plan_forward, gpu::forward>();
+  return make_backend<gpu::PyramidPlan, gpu::plan_forward, gpu::forward>();
 }
 bevops::Backend bevops::deformable::cuda_backward() {
   return make_backend<gpu::BackwardPlan, gpu::plan_backward, gpu::backward>();

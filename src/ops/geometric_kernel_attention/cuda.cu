@@ -1,75 +1,82 @@
 // geometric_kernel_attention on CUDA: keys are found here, for ops/sampling to read.
+#include <limits>
+
 #include "ops/geometric_kernel_attention/attention.h"
-#include "ops/sampling/shared_points.cuh"
+#include "ops/sampling/cuda.cuh"
+#include "ops/sampling/pyramid.cuh"
 
 namespace bevops::gpu {
 namespace {
 
 using pyramid::heads_of;
 
-#include "ops/sampling/level_bounds.inc"
-
 #include "ops/geometric_kernel_attention/key.inc"
 
+// A NaN location reads no row, and gives NaN in its place.
 template <class Real>
 struct KeySampler {
-  static constexpr bool kOutsideIsNaN = true;
-
-  Levels levels;
-  int64_t points, taps;
-  ConstImages locations, weights;
+  const ListedLevel<Real>* levels;
+  Divisor points;
+  int64_t taps;
+  PointParameters<ConstImageFinder> parameters;
 
   struct List {
-    const KeySampler& sampler;
-    ConstMatrix locations, weights;
-    int64_t count;
+    static constexpr int kTaps = 1;
+    static constexpr Real kNaN = std::numeric_limits<Real>::quiet_NaN();
 
-    BEVOPS_LANEWISE PointTaps<Real, 1> at(int64_t tap) const {
-      const Real key =
-          find_key(LevelBounds<Real>::of(sampler.levels[tap / sampler.points]),
-                   load<Real>(locations, 0, 2 * tap), load<Real>(locations, 0, (2 * tap) + 1));
-      return {{static_cast<RowIndex<Real>>(key)}, {load<Real>(weights, 0, tap)}};
+    const KeySampler& sampler;
+    PointParameters<ConstMatrix> image;
+    int64_t sample, count;
+
+    BEVOPS_LANEWISE Taps<Real, 1> at(int64_t tap) const {
+      const ListedLevel<Real> level = sampler.levels[sampler.points.divide(tap).quotient];
+      const auto weight = load<Real>(image.weights, sample, tap);
+      const auto [x, y] = load_pair<Real, true>(image.locations, sample, 2 * tap);
+      const auto row = static_cast<RowIndex<Real>>(find_key<Real>(level, x, y));
+      return {{row}, {row == kOutside ? kNaN : weight}};
     }
 
-    BEVOPS_LANEWISE void store_grads(int64_t tap, const PointTaps<Real, 1>& /*taps*/,
-                                     const Real (&products)[1], const ParameterRows& to) const {
-      store(to[0], 0, tap, products[0]);
+    BEVOPS_LANEWISE void store_grads(int64_t tap, const auto& rows, const Pack<Real, 1>& products,
+                                     const ParameterRows& to) const {
+      store(to.of[0], sample, tap, rows.at[0] == kOutside ? kNaN : products.at[0]);
     }
   };
 
-  BEVOPS_LANEWISE SharedPoints<List> locate(int64_t image, int64_t sample) const {
-    return {{*this, locations[image].from(sample), weights[image].from(sample), taps}};
+  BEVOPS_LANEWISE auto in(int64_t image) const { return in_image(parameters, image); }
+  BEVOPS_LANEWISE List locate(const PointParameters<ConstMatrix>& image, int64_t sample) const {
+    return {*this, image, sample, taps};
   }
 };
 
-// Checks the levels, unless the host has, and returns what makes a KeySampler.
-auto sampler_maker(const SamplingPlan& plan, const Job& job, pyramid::Inputs inputs) {
-  pyramid::check_levels_on_device(job, inputs);
-  const Levels levels = pyramid::levels_of(job, inputs);
-  const ArrayView& locations = job.input(inputs.locations);
-  const ArrayView& weights = job.input(inputs.weights);
-  return [=, taps = plan.problem.taps]<class Real>() {
-    return KeySampler<Real>{levels, weights.shape[4], taps, heads_of(locations, locations),
-                            heads_of(weights, weights)};
+auto sampler_maker(const PyramidPlan& plan, const Job& job, pyramid::Inputs inputs) {
+  return [&plan, &job, inputs]<class Real>() {
+    const ArrayView& locations = job.input(inputs.locations);
+    const ArrayView& weights = job.input(inputs.weights);
+    return KeySampler<Real>{list_levels<Real>(plan, job, inputs),
+                            weights.shape[4],
+                            plan.problem.taps,
+                            {heads_of(locations, locations), heads_of(weights, weights)}};
   };
 }
 
-void plan_forward(SamplingPlan& plan, const Call& call, const Platform& platform) {
-  plan_sampling(plan, kernel_attention::forward_problem(plan, call), platform);
+void plan_forward(PyramidPlan& plan, const Call& call, const Platform& platform) {
+  plan_pyramid(plan, call, pyramid::kForward, kernel_attention::forward_problem(plan, call),
+               platform);
 }
 
-void plan_backward(SamplingPlan& plan, const Call& call, const Platform& platform) {
-  plan_sampling(plan, kernel_attention::backward_problem(plan, call), platform);
+void plan_backward(PyramidPlan& plan, const Call& call, const Platform& platform) {
+  plan_pyramid(plan, call, pyramid::kBackward, kernel_attention::backward_problem(plan, call),
+               platform);
 }
 
-void forward(const SamplingPlan& plan, Job& job) {
+void forward(const PyramidPlan& plan, Job& job) {
   const ArrayView& value = job.input(pyramid::kForward.value);
   const Array& output = job.outputs[0];
   run_sampling(plan, job, sampler_maker(plan, job, pyramid::kForward), heads_of(value, value),
                pyramid::joined_heads_of(output, output.spec, value.shape[2]));
 }
 
-void backward(const SamplingPlan& plan, Job& job) {
+void backward(const PyramidPlan& plan, Job& job) {
   const ArrayView& value = job.input(pyramid::kBackward.value);
   run_sampling_backward(plan, job, sampler_maker(plan, job, pyramid::kBackward),
                         heads_of(value, value), kernel_attention::gradients_of(job));
@@ -79,8 +86,8 @@ void backward(const SamplingPlan& plan, Job& job) {
 }  // namespace bevops::gpu
 
 bevops::Backend bevops::kernel_attention::cuda_forward() {
-  return make_backend<gpu::SamplingPlan, gpu::plan_forward, gpu::forward>();
+  return make_backend<gpu::PyramidPlan, gpu::plan_forward, gpu::forward>();
 }
 bevops::Backend bevops::kernel_attention::cuda_backward() {
-  return make_backend<gpu::SamplingPlan, gpu::plan_backward, gpu::backward>();
+  return make_backend<gpu::PyramidPlan, gpu::plan_backward, gpu::backward>();
 }

@@ -11,59 +11,52 @@ using grid_sampling::images_of;
 
 #include "ops/grid_sample/position.inc"
 
-template <class Real, int kTaps>
+template <class Real, int kSide>
 struct GridSampler {
-  static constexpr bool kOutsideIsNaN = false;
-
-  grid_sampling::Axes<Real, kTaps> axes;
+  grid_sampling::Axes<Real, kSide> axes;
   int64_t width;
-  ConstImages grid;
+  ConstImageFinder grid;
 
-  // Every lane of a team works this out, which in one warp costs no more than one lane doing so.
-  struct Sample {
+  struct List {
+    static constexpr int kTaps = kSide * kSide;
+
     const GridSampler& sampler;
-    AxisTaps<Real, kTaps> x, y;
+    AxisTaps<Real, kSide> x, y;
 
-    BEVOPS_LANEWISE int64_t row(int j, int i) const {
+    BEVOPS_LANEWISE Taps<Real, kTaps> at(int64_t /*point*/) const {
       using Index = RowIndex<Real>;
-      const auto line = static_cast<Index>(y.pixel[j]);
-      const auto column = static_cast<Index>(x.pixel[i]);
-      return (line | column) < 0 ? kOutside : (line * static_cast<Index>(sampler.width)) + column;
-    }
-
-    template <class Visit>
-    BEVOPS_LANEWISE void for_each_tap(const Team& /*team*/, Visit visit) const {
-      Real weight_x[kTaps];
-      Real weight_y[kTaps];
+      Real weight_x[kSide];
+      Real weight_y[kSide];
       evaluate(sampler.axes.x.weights, x, weight_x);
       evaluate(sampler.axes.y.weights, y, weight_y);
+      Taps<Real, kTaps> taps;
       BEVOPS_UNROLL
-      for (int tap = 0; tap < kTaps * kTaps; ++tap) {
-        visit(tap, row(tap / kTaps, tap % kTaps), weight_x[tap % kTaps] * weight_y[tap / kTaps]);
+      for (int tap = 0; tap < kTaps; ++tap) {
+        const auto line = static_cast<Index>(y.pixel[tap / kSide]);
+        const auto column = static_cast<Index>(x.pixel[tap % kSide]);
+        taps.rows.at[tap] = (line | column) < 0
+                                ? Index{kOutside}
+                                : (line * static_cast<Index>(sampler.width)) + column;
+        taps.weights.at[tap] = weight_x[tap % kSide] * weight_y[tap / kSide];
       }
+      return taps;
     }
 
-    template <class Multiply>
-    BEVOPS_LANEWISE void write_parameter_grads(const Team& team, Multiply multiply,
-                                               const ParameterRows& to) const {
-      int64_t rows[kTaps * kTaps];
-      Real products[kTaps * kTaps];
-      BEVOPS_UNROLL
-      for (int tap = 0; tap < kTaps * kTaps; ++tap) rows[tap] = row(tap / kTaps, tap % kTaps);
-      multiply(rows, products);
-      if (team.lane != 0) return;
+    BEVOPS_LANEWISE void store_grads(int64_t /*point*/, const auto& /*rows*/,
+                                     const Pack<Real, kTaps>& products,
+                                     const ParameterRows& to) const {
       const auto grad =
           find_sample_gradient(sampler.axes.x, sampler.axes.y, x, y,
-                               [&](int j, int i) { return products[(j * kTaps) + i]; });
-      store(to[0], 0, 0, grad.x);
-      store(to[0], 0, 1, grad.y);
+                               [&](int j, int i) { return products.at[(j * kSide) + i]; });
+      store_pair<Real>(to.of[0], to.sample, 0, {grad.x, grad.y});
     }
   };
 
-  BEVOPS_LANEWISE Sample locate(int64_t image, int64_t sample) const {
-    const ConstMatrix points = grid[image];
-    return {*this, find_axis_taps(axes.x, load<Real>(points, sample, 0)),
-            find_axis_taps(axes.y, load<Real>(points, sample, 1))};
+  BEVOPS_LANEWISE ConstMatrix in(int64_t image) const { return grid[image]; }
+
+  BEVOPS_LANEWISE List locate(const ConstMatrix& points, int64_t sample) const {
+    const auto [x, y] = load_pair<Real>(points, sample, 0);
+    return {*this, find_axis_taps(axes.x, x), find_axis_taps(axes.y, y)};
   }
 };
 

@@ -3,14 +3,13 @@
 
 #include "cuda/launch.cuh"
 #include "cuda/primitives.h"
+#include "cuda/warp.cuh"
 #include "ops/points/rows.h"
 #include "ops/points/scenes.h"
 
 namespace bevops::gpu {
 
 #include "ops/points/distance.inc"
-
-inline constexpr int kWarpShift = 5;
 
 // One array for each axis.
 template <class Real>
@@ -68,22 +67,5 @@ Columns<Real> load_columns(const Job& job, const ArrayView& cloud, int64_t size,
 
 // By a device-side assertion.
 void check_scenes(const Job& job, const SceneIndex& scenes, int64_t last_scene = INT64_MAX);
-
-__device__ __forceinline__ uint32_t max_in_warp(uint32_t value) {
-#if __CUDA_ARCH__ >= 800
-  return __reduce_max_sync(kWholeWarp, value);
-#else
-  for (int step = kWarpSize / 2; step > 0; step /= 2)
-    value = std::max(value, __shfl_xor_sync(kWholeWarp, value, step, kWarpSize));
-  return value;
-#endif
-}
-
-// Calls visit(lane) in every lane, for each lane that votes yes.
-template <class Visit>
-BEVOPS_LANEWISE void for_each_voter(bool yes, Visit visit) {
-  for (unsigned votes = __ballot_sync(kWholeWarp, yes); votes != 0; votes &= votes - 1)
-    visit(__ffs(static_cast<int>(votes)) - 1);
-}
 
 }  // namespace bevops::gpu

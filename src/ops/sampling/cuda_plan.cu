@@ -2,13 +2,21 @@
 
 #include "core/dispatch.h"
 #include "cuda/elements.cuh"
-#include "cuda/launch.cuh"
+#include "cuda/warp.cuh"
 
 namespace bevops::gpu {
 namespace {
 
 // With planar outputs, a warp of such teams still writes whole 32-byte sectors.
 constexpr int kPlanarTeam = 4;
+// Enough to fill a large GPU. It is no property of the platform, since teams set the order of sums.
+constexpr double kWantedThreads = 1 << 17;
+// Repacking pays once each pixel is read this many times.
+constexpr double kReadsThatRepayPacking = 6;
+// A team takes further samples, to spread the cost of finding its image, while blocks are
+// plentiful.
+constexpr int64_t kMostRounds = 8;
+constexpr int64_t kBlocksPerCore = 32;
 constexpr int64_t kSortedTaps = 1 << 22;
 
 void plan_feature_sums(SamplingPlan& plan) {
@@ -31,6 +39,40 @@ void plan_feature_sums(SamplingPlan& plan) {
   plan.tap_weights = reserve(plan, taps * real);
 }
 
+int64_t channels_per_thread(const SamplingPlan& plan) {
+  const SamplingProblem& problem = plan.problem;
+  return plan.in_packs ? pack_size(size_of(problem.features.dtype), problem.backward)
+                       : pack_size(size_of(problem.real));
+}
+
+// Lanes run along channels where those are side by side, and otherwise along samples.
+int64_t wanted_team(const SamplingPlan& plan) {
+  const SamplingProblem& problem = plan.problem;
+  const int64_t shares = ceil_div(problem.channels, channels_per_thread(plan));
+  if (plan.in_packs && problem.sample_values.channel_stride != 1)
+    return std::min<int64_t>(shares, kPlanarTeam);
+  if (plan.in_packs) return shares;
+  if (problem.features.channel_stride == 1)
+    return std::max(shares, std::min<int64_t>(problem.channels, 8));
+  const double samples = std::max(approximate_product(problem.images, problem.samples), 1.0);
+  return std::min(shares, static_cast<int64_t>(kWantedThreads / samples));
+}
+
+void plan_tiles(SamplingPlan& plan, const Platform& platform) {
+  const SamplingProblem& problem = plan.problem;
+  plan.team_shift = shift_for(wanted_team(plan), kWarpSize);
+  const int64_t teams = kBlockSize >> plan.team_shift;
+  const auto blocks = [&](int64_t samples) {
+    return checked_product(problem.images, ceil_div(problem.samples, samples));
+  };
+  const int64_t rounds =
+      std::clamp<int64_t>(blocks(teams) / kBlocksPerCore / platform.cores, 1, kMostRounds);
+  plan.tile_samples = static_cast<int>(teams * rounds);
+  plan.tile = {{"samples", plan.tile_samples},
+               {"channels", channels_per_thread(plan) << plan.team_shift}};
+  plan.split = split_blocks(blocks(plan.tile_samples), platform);
+}
+
 }  // namespace
 
 void plan_sampling(SamplingPlan& plan, const SamplingProblem& problem, const Platform& platform) {
@@ -40,7 +82,7 @@ void plan_sampling(SamplingPlan& plan, const SamplingProblem& problem, const Pla
   const bool ready = problem.features.channel_stride == 1 && problem.channels % pack == 0;
   const bool read_often =
       approximate_product(problem.samples, problem.taps, problem.inside_share) >=
-      approximate_product(problem.pixels);
+      approximate_product(problem.pixels, kReadsThatRepayPacking);
   plan.in_packs = real_type_for(problem.features.dtype) == problem.real && problem.channels > 2 &&
                   (ready || read_often);
   plan.padded_channels = plan.in_packs ? round_up(problem.channels, pack) : problem.channels;
@@ -50,17 +92,9 @@ void plan_sampling(SamplingPlan& plan, const SamplingProblem& problem, const Pla
         plan, checked_product(problem.images, problem.pixels, plan.padded_channels, element));
   }
   if (problem.feature_grad) plan_feature_sums(plan);
-
-  const int64_t packs = plan.in_packs ? plan.padded_channels / pack : problem.channels;
-  plan.team_shift =
-      shift_for(packs, problem.sample_values.channel_stride == 1 ? kWarpSize : kPlanarTeam);
-  const int64_t samples_per_block = kBlockSize >> plan.team_shift;
   plan.variant = plan.in_packs ? "packs" : "channels";
   if (plan.repacks) plan.variant = "repacked";
-  plan.tile = {{"samples", samples_per_block},
-               {"channels", (plan.in_packs ? pack : 1) << plan.team_shift}};
-  plan.split =
-      split_blocks(ceil_div(problem.images * problem.samples, samples_per_block), platform);
+  plan_tiles(plan, platform);
 }
 
 }  // namespace bevops::gpu

@@ -7,12 +7,21 @@
 
 namespace bevops::gpu {
 
+// The rows that a thread asks for together.
+inline constexpr int kQuad = 4;
+
+// 16 bytes of features, or in the backward pass of their sums, since an atomic adds no more.
+constexpr int pack_size(int64_t element_bytes, bool backward = false) {
+  return static_cast<int>(16 / std::max<int64_t>(element_bytes, backward ? 4 : 1));
+}
+
 struct SamplingPlan : Plan {
   SamplingProblem problem;
-  // Whether threads take 16 bytes of channels at a time, or one channel.
+  // Whether threads take aligned packs of channels, or channels of any stride.
   bool in_packs = false;
   int64_t padded_channels = 0;
   int team_shift = 0;
+  int tile_samples = 1;
   // Features that cannot be read in packs are first copied channels-last, if they are read often.
   bool repacks = false;
   Region packed_features;

@@ -53,14 +53,11 @@ void make_backward(SamplingProblem& problem, const Call& call, bool feature_grad
   problem.deterministic = deterministic;
 }
 
-bool has_levels_on_host(const Call& call, Inputs inputs) {
-  return call.input(inputs.spatial_shapes).device.is_cpu() &&
-         call.input(inputs.level_start_index).device.is_cpu();
-}
-
 void check_levels_on_host(const Call& call, Inputs inputs) {
-  if (!has_levels_on_host(call, inputs)) return;
-  const Levels levels(call.input(inputs.spatial_shapes), call.input(inputs.level_start_index));
+  const ArrayView& shapes = call.input(inputs.spatial_shapes);
+  const ArrayView& starts = call.input(inputs.level_start_index);
+  if (!shapes.device.is_cpu() || !starts.device.is_cpu()) return;
+  const Levels levels(shapes, starts);
   const int64_t keys = call.input(inputs.value).shape[1];
   for (int64_t index = 0; index < levels.size(); ++index) {
     const Level level = levels[index];

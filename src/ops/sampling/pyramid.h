@@ -58,9 +58,7 @@ void make_backward(SamplingProblem& problem, const Call& call, bool feature_grad
                    bool deterministic);
 
 // Levels on the host are checked there, and the others by a kernel.
-bool has_levels_on_host(const Call& call, Inputs inputs);
 void check_levels_on_host(const Call& call, Inputs inputs);
-void check_levels_on_device(const Job& job, Inputs inputs);
 
 template <const Inputs& kInputs>
 void check_data(const Call& call) {

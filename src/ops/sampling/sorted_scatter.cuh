@@ -3,8 +3,8 @@
 #pragma once
 
 #include "cuda/elements.cuh"
-#include "cuda/launch.cuh"
 #include "cuda/primitives.h"
+#include "cuda/warp.cuh"
 #include "ops/sampling/cuda_plan.h"
 
 namespace bevops::gpu {
@@ -25,18 +25,22 @@ struct ListTaps {
   Real* weights;
 
   __device__ void operator()(int64_t block) const {
-    const Team alone(block, 0);
-    const int64_t sample = chunk.samples.begin + alone.item;
+    constexpr int kTaps = Sampler::List::kTaps;
+    const int64_t points = chunk.taps_per_sample / kTaps;
+    const int64_t point = thread_in_grid(block);
+    const int64_t sample = chunk.samples.begin + (point / points);
     if (sample >= chunk.samples.end) return;
     const int64_t image = sample / chunk.samples_per_image;
-    sampler.locate(image, sample % chunk.samples_per_image)
-        .for_each_tap(alone, [&](int64_t tap, int64_t row, Real weight) {
-          const int64_t number = (alone.item * chunk.taps_per_sample) + tap;
-          pixels[number] =
-              row == kOutside ? chunk.no_pixel : (image * chunk.pixels_per_image) + row;
-          numbers[number] = static_cast<uint32_t>(number);
-          weights[number] = weight;
-        });
+    const auto taps =
+        sampler.locate(sampler.in(image), sample % chunk.samples_per_image).at(point % points);
+    BEVOPS_UNROLL
+    for (int tap = 0; tap < kTaps; ++tap) {
+      const int64_t number = (point * kTaps) + tap;
+      const int64_t row = taps.rows.at[tap];
+      pixels[number] = row == kOutside ? chunk.no_pixel : (image * chunk.pixels_per_image) + row;
+      numbers[number] = static_cast<uint32_t>(number);
+      weights[number] = taps.weights.at[tap];
+    }
   }
 };
 
@@ -77,9 +81,7 @@ template <class Real, class Sampler>
 void scatter_in_order(const SamplingPlan& plan, const Job& job, const Sampler& sampler,
                       const SamplingGradients& gradients) {
   const SamplingProblem& problem = plan.problem;
-  const SortArrays<uint64_t> arrays{
-      {job.at<uint64_t>(plan.tap_pixels, 0), job.at<uint64_t>(plan.tap_pixels, 1)},
-      {job.at<uint32_t>(plan.tap_numbers, 0), job.at<uint32_t>(plan.tap_numbers, 1)}};
+  const SortArrays<uint64_t> arrays = sort_arrays<uint64_t>(job, plan.tap_pixels, plan.tap_numbers);
   Real* const weights = job.at<Real>(plan.tap_weights);
   const int team_shift = shift_for(problem.channels, kWarpSize);
   const int64_t samples = problem.images * problem.samples;
@@ -89,7 +91,7 @@ void scatter_in_order(const SamplingPlan& plan, const Job& job, const Sampler& s
                             static_cast<uint64_t>(problem.images * problem.pixels)};
     const int64_t count = chunk.samples.size() * problem.taps;
     launch(job, ListTaps<Real, Sampler>{chunk, sampler, arrays.keys[0], arrays.values[0], weights},
-           blocks_for(chunk.samples.size()));
+           blocks_for(count / Sampler::List::kTaps));
     const SortedPairs<uint64_t> sorted = sort_pairs(job, arrays, count, chunk.no_pixel);
     launch(
         job,
