@@ -5,6 +5,7 @@
 
 #include "core/dispatch.h"
 #include "cpu/matrix.h"
+#include "cpu/vector_backend.h"
 #include "ops/boxes_overlap_bev/cpu_plan.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -118,17 +119,8 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace bevops {
-namespace {
 
-HWY_EXPORT(run);
-
-void dispatch(const box_overlap::OverlapPlan& plan, Job& job) {
-  HWY_DYNAMIC_DISPATCH(run)(plan, job);
-}
-
-}  // namespace
-
-Backend box_overlap::cpu() { return make_backend<OverlapPlan, plan_on_cpu, dispatch>(); }
+BEVOPS_VECTOR_BACKEND(box_overlap::cpu, box_overlap::OverlapPlan, plan_on_cpu, run)
 
 }  // namespace bevops
 #endif

@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "core/dispatch.h"
+#include "cpu/vector_backend.h"
 #include "ops/deformable/deformable.h"
 #include "ops/sampling/interpolation.h"
 
@@ -297,37 +298,26 @@ namespace bevops {
 namespace {
 
 HWY_EXPORT(scratch_bytes);
-HWY_EXPORT(forward);
-HWY_EXPORT(backward);
 
 SamplingProblem with_scratch(SamplingProblem problem, const deformable::Points& points) {
   problem.location_bytes = HWY_DYNAMIC_DISPATCH(scratch_bytes)(points, problem.real);
   return problem;
 }
 
-void plan_forward(SamplingPlan& plan, const Call& call, const Platform& platform) {
-  plan_sampling(plan,
-                with_scratch(deformable::forward_problem(plan, call), {call, pyramid::kForward}),
-                platform);
+SamplingProblem forward_with_scratch(Plan& plan, const Call& call) {
+  return with_scratch(deformable::forward_problem(plan, call), {call, pyramid::kForward});
 }
 
-void plan_backward(SamplingPlan& plan, const Call& call, const Platform& platform) {
-  plan_sampling_backward(
-      plan, with_scratch(deformable::backward_problem(plan, call), {call, pyramid::kBackward}),
-      platform);
+SamplingProblem backward_with_scratch(Plan& plan, const Call& call) {
+  return with_scratch(deformable::backward_problem(plan, call), {call, pyramid::kBackward});
 }
-
-void run_forward(const SamplingPlan& plan, Job& job) { HWY_DYNAMIC_DISPATCH(forward)(plan, job); }
-void run_backward(const SamplingPlan& plan, Job& job) { HWY_DYNAMIC_DISPATCH(backward)(plan, job); }
 
 }  // namespace
 
-Backend deformable::cpu_forward() {
-  return make_backend<SamplingPlan, plan_forward, run_forward>();
-}
-Backend deformable::cpu_backward() {
-  return make_backend<SamplingPlan, plan_backward, run_backward>();
-}
+BEVOPS_VECTOR_BACKEND(deformable::cpu_forward, SamplingPlan, plan_described<forward_with_scratch>,
+                      forward)
+BEVOPS_VECTOR_BACKEND(deformable::cpu_backward, SamplingPlan, plan_described<backward_with_scratch>,
+                      backward)
 
 }  // namespace bevops
 #endif

@@ -10,4 +10,6 @@ struct SamplePlan : Plan {
   Region distances;  // for each worker
 };
 
+void plan_on_cpu(SamplePlan& plan, const Call& call, const Platform& platform);
+
 }  // namespace bevops::farthest

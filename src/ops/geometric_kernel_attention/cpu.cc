@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "core/dispatch.h"
+#include "cpu/vector_backend.h"
 #include "ops/geometric_kernel_attention/attention.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -95,30 +96,11 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace bevops {
-namespace {
 
-HWY_EXPORT(forward);
-HWY_EXPORT(backward);
-
-void plan_forward(SamplingPlan& plan, const Call& call, const Platform& platform) {
-  plan_sampling(plan, kernel_attention::forward_problem(plan, call), platform);
-}
-
-void plan_backward(SamplingPlan& plan, const Call& call, const Platform& platform) {
-  plan_sampling_backward(plan, kernel_attention::backward_problem(plan, call), platform);
-}
-
-void run_forward(const SamplingPlan& plan, Job& job) { HWY_DYNAMIC_DISPATCH(forward)(plan, job); }
-void run_backward(const SamplingPlan& plan, Job& job) { HWY_DYNAMIC_DISPATCH(backward)(plan, job); }
-
-}  // namespace
-
-Backend kernel_attention::cpu_forward() {
-  return make_backend<SamplingPlan, plan_forward, run_forward>();
-}
-Backend kernel_attention::cpu_backward() {
-  return make_backend<SamplingPlan, plan_backward, run_backward>();
-}
+BEVOPS_VECTOR_BACKEND(kernel_attention::cpu_forward, SamplingPlan, plan_described<forward_problem>,
+                      forward)
+BEVOPS_VECTOR_BACKEND(kernel_attention::cpu_backward, SamplingPlan,
+                      plan_described<backward_problem>, backward)
 
 }  // namespace bevops
 #endif

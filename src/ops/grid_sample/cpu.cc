@@ -4,6 +4,7 @@
 #include "core/dispatch.h"
 #include "cpu/clear.h"
 #include "cpu/lanes.h"
+#include "cpu/vector_backend.h"
 #include "ops/grid_sample/axis.h"
 #include "ops/grid_sample/grid_sample.h"
 
@@ -151,30 +152,11 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace bevops {
-namespace {
 
-HWY_EXPORT(forward);
-HWY_EXPORT(backward);
-
-void plan_forward(SamplingPlan& plan, const Call& call, const Platform& platform) {
-  plan_sampling(plan, grid_sampling::forward_problem(plan, call), platform);
-}
-
-void plan_backward(SamplingPlan& plan, const Call& call, const Platform& platform) {
-  plan_sampling_backward(plan, grid_sampling::backward_problem(plan, call), platform);
-}
-
-void run_forward(const SamplingPlan& plan, Job& job) { HWY_DYNAMIC_DISPATCH(forward)(plan, job); }
-void run_backward(const SamplingPlan& plan, Job& job) { HWY_DYNAMIC_DISPATCH(backward)(plan, job); }
-
-}  // namespace
-
-Backend grid_sampling::cpu_forward() {
-  return make_backend<SamplingPlan, plan_forward, run_forward>();
-}
-Backend grid_sampling::cpu_backward() {
-  return make_backend<SamplingPlan, plan_backward, run_backward>();
-}
+BEVOPS_VECTOR_BACKEND(grid_sampling::cpu_forward, SamplingPlan, plan_described<forward_problem>,
+                      forward)
+BEVOPS_VECTOR_BACKEND(grid_sampling::cpu_backward, SamplingPlan, plan_described<backward_problem>,
+                      backward)
 
 }  // namespace bevops
 #endif

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/dispatch.h"
+#include "cpu/vector_backend.h"
 #include "ops/neighbors/knn_plan.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -114,15 +115,8 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace bevops {
-namespace {
 
-HWY_EXPORT(run);
-
-void dispatch(const neighbors::KnnPlan& plan, Job& job) { HWY_DYNAMIC_DISPATCH(run)(plan, job); }
-
-}  // namespace
-
-Backend neighbors::knn_on_cpu() { return make_backend<KnnPlan, plan_knn, dispatch>(); }
+BEVOPS_VECTOR_BACKEND(neighbors::knn_on_cpu, neighbors::KnnPlan, plan_knn, run)
 
 }  // namespace bevops
 #endif

@@ -6,6 +6,7 @@
 
 #include "core/dispatch.h"
 #include "cpu/lanes.h"
+#include "cpu/vector_backend.h"
 #include "ops/neighbors/radius_plan.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -150,15 +151,8 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace bevops {
-namespace {
 
-HWY_EXPORT(run);
-
-void dispatch(const neighbors::RadiusPlan& plan, Job& job) { HWY_DYNAMIC_DISPATCH(run)(plan, job); }
-
-}  // namespace
-
-Backend neighbors::radius_on_cpu() { return make_backend<RadiusPlan, plan_radius, dispatch>(); }
+BEVOPS_VECTOR_BACKEND(neighbors::radius_on_cpu, neighbors::RadiusPlan, plan_radius, run)
 
 }  // namespace bevops
 #endif

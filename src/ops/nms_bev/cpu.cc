@@ -2,6 +2,7 @@
 // a vector at a time.
 #include <algorithm>
 
+#include "core/dispatch.h"
 #include "core/memory.h"
 #include "cpu/matrix.h"
 #include "ops/nms_bev/cpu_plan.h"

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "cpu/vector_backend.h"
 #include "ops/points_in_boxes/cpu_plan.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -270,17 +271,8 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace bevops {
-namespace {
 
-HWY_EXPORT(find_points);
-
-void dispatch(const containment::ContainmentPlan& plan, Job& job) {
-  HWY_DYNAMIC_DISPATCH(find_points)(plan, job);
-}
-
-}  // namespace
-
-Backend containment::cpu() { return make_backend<ContainmentPlan, plan_on_cpu, dispatch>(); }
+BEVOPS_VECTOR_BACKEND(containment::cpu, containment::ContainmentPlan, plan_on_cpu, find_points)
 
 }  // namespace bevops
 #endif

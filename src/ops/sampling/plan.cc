@@ -171,10 +171,8 @@ int64_t backward_parts(const SamplingPlan& plan) {
   return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::max(parts, 1.0))));
 }
 
-}  // namespace
-
-void plan_sampling(SamplingPlan& plan, const SamplingProblem& problem, const Platform& platform) {
-  plan.problem = problem;
+void plan_forward(SamplingPlan& plan, const Platform& platform) {
+  const SamplingProblem& problem = plan.problem;
   const bool contiguous =
       problem.features.channel_stride == 1 && problem.sample_values.channel_stride == 1;
   const bool stays_in_place = contiguous && reads_per_pixel(problem) < kReadsWorthPacking;
@@ -203,9 +201,8 @@ void plan_sampling(SamplingPlan& plan, const SamplingProblem& problem, const Pla
   split_and_reserve(plan, whole_slabs ? problem.samples : plan.tile_samples, platform);
 }
 
-void plan_sampling_backward(SamplingPlan& plan, const SamplingProblem& problem,
-                            const Platform& platform) {
-  plan.problem = problem;
+void plan_backward(SamplingPlan& plan, const Platform& platform) {
+  const SamplingProblem& problem = plan.problem;
   int64_t block = problem.features.channel_stride == 1
                       ? kMaxBlockChannels
                       : cached_block_channels(problem, kMaxBlockChannels);
@@ -234,6 +231,14 @@ void plan_sampling_backward(SamplingPlan& plan, const SamplingProblem& problem,
     plan.parameter_sums[kind] = reserve(
         plan, checked_product(problem.samples, problem.parameters[kind].count, real), plan.slabs());
   }
+}
+
+}  // namespace
+
+void plan_sampling(SamplingPlan& plan, const SamplingProblem& problem, const Platform& platform) {
+  plan.problem = problem;
+  if (problem.backward) return plan_backward(plan, platform);
+  plan_forward(plan, platform);
 }
 
 }  // namespace bevops

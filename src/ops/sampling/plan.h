@@ -55,11 +55,14 @@ struct SamplingPlan : Plan {
   Range block(int64_t slab) const { return piece(slab % blocks, block_channels, problem.channels); }
 };
 
-void plan_sampling(SamplingPlan& plan, const SamplingProblem& problem, const Platform& platform);
-
 // Choices that set the order of additions depend on the shapes alone, so that every platform's
 // plan gives the same bits.
-void plan_sampling_backward(SamplingPlan& plan, const SamplingProblem& problem,
-                            const Platform& platform);
+void plan_sampling(SamplingPlan& plan, const SamplingProblem& problem, const Platform& platform);
+
+// The planner of an operator that kDescribe turns into a SamplingProblem.
+template <SamplingProblem (*kDescribe)(Plan&, const Call&)>
+void plan_described(SamplingPlan& plan, const Call& call, const Platform& platform) {
+  plan_sampling(plan, kDescribe(plan, call), platform);
+}
 
 }  // namespace bevops

@@ -15,4 +15,6 @@ struct ReducePlan : Plan {
   Region winners;              // a tile's pitch for each block of channels and voxel
 };
 
+void plan_on_cpu(ReducePlan& plan, const Call& call, const Platform& platform);
+
 }  // namespace bevops::reduction

@@ -6,6 +6,7 @@
 
 #include "core/dispatch.h"
 #include "cpu/clear.h"
+#include "cpu/vector_backend.h"
 #include "ops/voxelize/cpu_plan.h"
 #include "ops/voxelize/numbering.h"
 
@@ -205,15 +206,8 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace bevops {
-namespace {
 
-HWY_EXPORT(run);
-
-void dispatch(const voxels::VoxelPlan& plan, Job& job) { HWY_DYNAMIC_DISPATCH(run)(plan, job); }
-
-}  // namespace
-
-Backend voxels::cpu() { return make_backend<VoxelPlan, plan_on_cpu, dispatch>(); }
+BEVOPS_VECTOR_BACKEND(voxels::cpu, voxels::VoxelPlan, plan_on_cpu, run)
 
 }  // namespace bevops
 #endif

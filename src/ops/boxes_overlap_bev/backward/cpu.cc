@@ -7,6 +7,7 @@
 
 #include "core/dispatch.h"
 #include "cpu/matrix.h"
+#include "cpu/vector_backend.h"
 #include "ops/boxes_overlap_bev/cpu_plan.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -251,19 +252,9 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace bevops {
-namespace {
 
-HWY_EXPORT(run_backward);
-
-void dispatch(const box_overlap::GradientPlan& plan, Job& job) {
-  HWY_DYNAMIC_DISPATCH(run_backward)(plan, job);
-}
-
-}  // namespace
-
-Backend box_overlap::cpu_backward() {
-  return make_backend<GradientPlan, plan_backward_on_cpu, dispatch>();
-}
+BEVOPS_VECTOR_BACKEND(box_overlap::cpu_backward, box_overlap::GradientPlan, plan_backward_on_cpu,
+                      run_backward)
 
 }  // namespace bevops
 #endif
