@@ -51,7 +51,15 @@ double cycles(const SamplingPlan& plan) {
   return cycles_per_slab(plan) * approximate_product(plan.slabs());
 }
 
+bool is_channels_last(const SamplingProblem& problem) {
+  return problem.features.channel_stride == 1 && problem.sample_values.channel_stride == 1;
+}
+
+// The widest block, up to `channels`, whose slab stays in cache.
 int64_t cached_block_channels(const SamplingProblem& problem, int64_t channels) {
+  // Narrower blocks find every tap again. Only the cache repays that, unless they are transposed.
+  if (is_channels_last(problem) && slab_bytes(problem, kMinBlockChannels) > kCachedSlabBytes)
+    return channels;
   while (channels > kMinBlockChannels &&
          slab_bytes(problem, std::min(channels, problem.channels)) > kCachedSlabBytes) {
     channels /= 2;
@@ -117,7 +125,7 @@ void size_tile(SamplingPlan& plan, const Platform& platform) {
   plan.tile_bytes = plan.tile_samples * sample_bytes;
 }
 
-void split_and_reserve(SamplingPlan& plan, int64_t part_samples, const Platform& platform) {
+void split_into_parts(SamplingPlan& plan, int64_t part_samples, const Platform& platform) {
   const SamplingProblem& problem = plan.problem;
   plan.part_samples = std::max<int64_t>(part_samples, 1);
   plan.parts = std::max<int64_t>(ceil_div(problem.samples, plan.part_samples), 1);
@@ -126,14 +134,18 @@ void split_and_reserve(SamplingPlan& plan, int64_t part_samples, const Platform&
   plan.pass_workers = useful_workers(cycles(plan), platform);
   plan.variant = kAccessNames.at(static_cast<size_t>(plan.access));
   plan.sample_values_in_place = usable_in_place(plan, problem.sample_values);
+}
 
+void reserve_tiles_and_slabs(SamplingPlan& plan) {
+  const SamplingProblem& problem = plan.problem;
   const int64_t workers = plan.split.workers;
   const int64_t real = size_of(problem.real);
   const int64_t row_bytes = padded_width(plan.block_channels) * real;
   const int64_t samples = plan.tile_samples + kMaxLanes;
   const int64_t taps = checked_product(samples, problem.taps);
   plan.tap_rows = reserve(plan, checked_product(taps, real), workers);
-  plan.picks = reserve(plan, checked_product(taps, 8), workers);
+  if (plan.access == SlabAccess::kFetched || plan.sums == FeatureSums::kTouchedRows)
+    plan.picks = reserve(plan, checked_product(taps, size_of(DType::kInt64)), workers);
   plan.tap_weights = reserve(plan, taps * real, workers);
   plan.locations = reserve(plan, checked_product(samples, problem.location_bytes), workers);
   if (!plan.sample_values_in_place) {
@@ -173,14 +185,10 @@ int64_t backward_parts(const SamplingPlan& plan) {
 
 void plan_forward(SamplingPlan& plan, const Platform& platform) {
   const SamplingProblem& problem = plan.problem;
-  const bool contiguous =
-      problem.features.channel_stride == 1 && problem.sample_values.channel_stride == 1;
-  const bool stays_in_place = contiguous && reads_per_pixel(problem) < kReadsWorthPacking;
-  const int64_t widest = contiguous ? kMaxContiguousChannels : kMaxBlockChannels;
-  // Narrower blocks find every tap again, which only a slab that then fits the cache repays.
-  const bool never_cached = contiguous && slab_bytes(problem, kMinBlockChannels) > kCachedSlabBytes;
-  set_blocks(plan,
-             stays_in_place || never_cached ? widest : cached_block_channels(problem, widest));
+  const bool channels_last = is_channels_last(problem);
+  const bool stays_in_place = channels_last && reads_per_pixel(problem) < kReadsWorthPacking;
+  const int64_t widest = channels_last ? kMaxContiguousChannels : kMaxBlockChannels;
+  set_blocks(plan, stays_in_place ? widest : cached_block_channels(problem, widest));
   plan.access = choose_access(plan);
   size_tile(plan, platform);
 
@@ -198,7 +206,8 @@ void plan_forward(SamplingPlan& plan, const Platform& platform) {
   const bool whole_slabs =
       plan.access == SlabAccess::kPacked && plan.slabs_in_turn == 1 &&
       (plan.slabs() % workers == 0 || plan.slabs() >= kTasksPerWorker * workers);
-  split_and_reserve(plan, whole_slabs ? problem.samples : plan.tile_samples, platform);
+  split_into_parts(plan, whole_slabs ? problem.samples : plan.tile_samples, platform);
+  reserve_tiles_and_slabs(plan);
 }
 
 void plan_backward(SamplingPlan& plan, const Platform& platform) {
@@ -216,11 +225,12 @@ void plan_backward(SamplingPlan& plan, const Platform& platform) {
   // Only the parameters' gradients read the features.
   plan.access = problem.parameter_grads() > 0 ? choose_access(plan) : SlabAccess::kInPlace;
   size_tile(plan, platform);
-  split_and_reserve(plan, round_up(ceil_div(problem.samples, backward_parts(plan)), kMaxLanes),
-                    platform);
+  split_into_parts(plan, round_up(ceil_div(problem.samples, backward_parts(plan)), kMaxLanes),
+                   platform);
+  plan.sums = choose_sums(plan);
+  reserve_tiles_and_slabs(plan);
 
   const int64_t real = size_of(problem.real);
-  plan.sums = choose_sums(plan);
   if (problem.feature_grad && plan.sums != FeatureSums::kInPlace) {
     plan.feature_sums =
         reserve(plan, checked_product(problem.pixels, padded_width(plan.block_channels), real),
