@@ -24,23 +24,6 @@ Split split_tasks(int64_t tasks, double cycles, const Platform& platform) {
   return {tasks, std::clamp<int64_t>(tasks, 1, useful_workers(cycles, platform))};
 }
 
-int64_t merged_stride(const ArraySpec& spec, int first, int last) {
-  for (int axis = last; axis >= first; --axis) {
-    if (spec.shape[axis] > 1) return spec.strides[axis];
-  }
-  return 1;
-}
-
-bool axes_merge(const ArraySpec& spec, int first, int last) {
-  if (spec.elements() == 0) return true;
-  int64_t expected = merged_stride(spec, first, last);
-  for (int axis = last; axis >= first; --axis) {
-    if (spec.shape[axis] > 1 && spec.strides[axis] != expected) return false;
-    expected = checked_product(expected, spec.shape[axis]);
-  }
-  return true;
-}
-
 ArraySpec with_merged_axes(Plan& plan, const Call& call, int input, int first, int last) {
   const ArraySpec& spec = call.input(input);
   if (axes_merge(spec, first, last)) return spec;

@@ -5,6 +5,7 @@
 
 #include "bevops/call.h"
 #include "core/arithmetic.h"
+#include "core/layout.h"
 
 namespace bevops {
 
@@ -19,10 +20,6 @@ Region reserve(Plan& plan, int64_t bytes, int64_t copies = 1);
 // Splits tasks between as many cores as the estimated work, in CPU cycles, can keep busy.
 Split split_tasks(int64_t tasks, double cycles, const Platform& platform);
 int64_t useful_workers(double cycles, const Platform& platform);
-
-// Whether axes `first` to `last` can be walked with one stride, and that stride.
-bool axes_merge(const ArraySpec& spec, int first, int last);
-int64_t merged_stride(const ArraySpec& spec, int first, int last);
 
 // The layout in which the kernel will see an input: its own if axes `first` to `last` merge, and
 // otherwise that of a row-major copy, which the plan then makes room for.

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "bevops/box_format.h"
-#include "core/matrix.h"
+#include "core/layout.h"
 
 namespace bevops::rotated {
 
@@ -48,10 +48,7 @@ struct BoxReading {
   double growth = 0;
 };
 
-// The last two axes of an array.
-inline ConstMatrix rows_of(const ArrayView& array) {
-  return matrix_of(array, array.strides[array.rank() - 2], array.strides[array.rank() - 1]);
-}
+using bevops::rows_of;
 
 // The lane-wise sine is exact up to this angle. Larger ones are first brought within it.
 inline constexpr double kLargestPlainAngle = 1 << 20;

@@ -101,7 +101,7 @@ box_overlap::OverlapProblem::OverlapProblem(const Call& call) {
 
   const int first = static_cast<int>(call.inputs().size()) - 2;
   for (const int side : {0, 1}) {
-    boxes[side] = rotated::rows_of(call.input(first + side));
+    boxes[side] = rows_of(call.input(first + side));
     counts[side] = call.input(first + side).shape[0];
     if (first == 0) continue;
     const ArrayView& given = call.input(0);

@@ -68,11 +68,7 @@ const Operator& farthest_point_sample_operator() {
 
 Call farthest_point_sample_call(const ArrayView& points, const Options& options,
                                 const SampledScenes& scenes) {
-  ArrayView batch = points;
-  if (points.rank() == 2 && points.strides.size() == 2) {
-    batch.shape = {1, points.shape[0], points.shape[1]};
-    batch.strides = {0, points.strides[0], points.strides[1]};
-  }
+  const ArrayView batch = lacks_batch(points) ? as_batch_of_one(points) : points;
   return {
       farthest_point_sample_operator(), {batch, scenes.ptr, scenes.counts, scenes.starts}, options};
 }

@@ -61,8 +61,7 @@ void prepare_leaves(const NmsPlan& plan, const Job& job, const OutlineTree<Real>
     Real numbers[nms::kLeavesPerTask * kFanOut * kRowPitch];
     const Matrix rows = matrix_of(&numbers[0], kRowPitch);
     std::transform(by_place + places.begin, by_place + places.end, picks, index_of);
-    bevops::load_picked_rows(rotated::rows_of(boxes), picks, rows,
-                             {places.size(), reading.columns});
+    bevops::load_picked_rows(rows_of(boxes), picks, rows, {places.size(), reading.columns});
     for (int64_t first = 0; first < places.size(); first += kFanOut) {
       const int64_t leaf = (places.begin + first) / kFanOut;
       const int64_t count = std::min(kFanOut, places.size() - first);

@@ -153,8 +153,8 @@ int64_t read_sites(const Call& call, Site* sites, Seat* seats) {
   double numbers[kRowsPerPass][rotated::kFields];
   for (int64_t first = 0; first < count; first += kRowsPerPass) {
     const int64_t size = std::min(kRowsPerPass, count - first);
-    copy_matrix(rotated::rows_of(call.input(kBoxes)).from(first),
-                matrix_of(&numbers[0][0], reading.columns), {size, reading.columns});
+    copy_matrix(rows_of(call.input(kBoxes)).from(first), matrix_of(&numbers[0][0], reading.columns),
+                {size, reading.columns});
     for (int64_t i = 0; i < size; ++i) {
       const double* const row = &numbers[0][0] + (i * reading.columns);
       // In quarters, so that no sum or difference overflows.

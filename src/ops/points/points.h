@@ -5,8 +5,8 @@
 #include <bit>
 
 #include "bevops/plan.h"
+#include "core/layout.h"
 #include "cpu/matrix.h"
-#include "ops/points/rows.h"
 
 namespace bevops {
 

@@ -31,23 +31,15 @@ Operator make_operator(std::string_view name, const Output& output) {
   };
 }
 
-ArrayView as_one_scene(ArrayView array) {
-  array.shape = {1, array.shape[0], array.shape[1]};
-  array.strides = {0, array.strides[0], array.strides[1]};
-  return array;
-}
-
-bool lacks_scenes(const ArrayView& array) { return array.rank() == 2 && array.strides.size() == 2; }
-
 Call make_call(const Operator& op, const ArrayView& points, const ArrayView& boxes,
                const Options& options) {
-  if (!lacks_scenes(points) || !lacks_scenes(boxes)) return {op, {points, boxes}, options};
-  return {op, {as_one_scene(points), as_one_scene(boxes)}, options};
+  if (!lacks_batch(points) || !lacks_batch(boxes)) return {op, {points, boxes}, options};
+  return {op, {as_batch_of_one(points), as_batch_of_one(boxes)}, options};
 }
 
 Array run_like(const ArrayView& points, const Call& call, const Context& context) {
   Array result = call.run(context)[0];
-  if (!lacks_scenes(points)) return result;
+  if (!lacks_batch(points)) return result;
   Dims shape;
   for (int axis = 1; axis < result.spec.rank(); ++axis) shape.push_back(result.spec.shape[axis]);
   result.spec = {result.spec.dtype, shape, {}, result.spec.device};

@@ -27,9 +27,7 @@ struct ContainmentProblem {
   int64_t boxes;
 };
 
-inline ConstImages scenes_of(const ArrayView& array) {
-  return {rotated::rows_of(array), array.strides[0]};
-}
+inline ConstImages scenes_of(const ArrayView& array) { return {rows_of(array), array.strides[0]}; }
 
 Backend cpu();
 Backend cuda();

@@ -10,11 +10,11 @@
 #include <bit>
 #include <optional>
 
+#include "core/layout.h"
 #include "cpu/compress-inl.h"
 #include "cpu/convert-inl.h"
 #include "cpu/lanes.h"
 #include "cpu/matrix.h"
-#include "ops/points/rows.h"
 #include "ops/voxelize/cpu_plan.h"
 
 HWY_BEFORE_NAMESPACE();
