@@ -30,6 +30,14 @@ struct Job {
   // Runs every task once on the context's executor. No two threads share a worker number at once.
   void for_each_task(const Split& split,
                      const std::function<void(int64_t worker, int64_t task)>& work) const;
+
+  // Cuts `count` items into an even part for each task, and calls work(part, its range).
+  template <class Work>
+  void for_each_part(const Split& split, int64_t count, Work work) const {
+    for_each_task(split, [&](int64_t /*worker*/, int64_t part) {
+      work(part, Split{count, split.tasks}.range(part));
+    });
+  }
 };
 
 }  // namespace bevops

@@ -6,7 +6,6 @@
 
 #include "core/arithmetic.h"
 #include "core/fail.h"
-#include "core/huge_pages.h"
 
 namespace bevops {
 namespace {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "bevops/context.h"
@@ -12,6 +13,9 @@ inline void prefetch(const void* data, int64_t bytes) {
   for (int64_t i = 0; i < bytes; i += kCacheLineBytes)
     __builtin_prefetch(static_cast<const char*>(data) + i);
 }
+
+// Makes the first touch of host memory cheaper, if all of it will be used.
+void advise_huge_pages(void* data, size_t bytes);
 
 [[noreturn]] void fail_to_allocate(const ArraySpec& spec);
 

@@ -21,7 +21,7 @@ int64_t useful_workers(double cycles, const Platform& platform) {
 }
 
 Split split_tasks(int64_t tasks, double cycles, const Platform& platform) {
-  return {tasks, std::clamp<int64_t>(tasks, 1, useful_workers(cycles, platform))};
+  return split_between(useful_workers(cycles, platform), tasks);
 }
 
 ArraySpec with_merged_axes(Plan& plan, const Call& call, int input, int first, int last) {

@@ -1,6 +1,7 @@
 // What planners share: laying out the workspace, and choosing how many workers to wake.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "bevops/call.h"
@@ -20,6 +21,11 @@ Region reserve(Plan& plan, int64_t bytes, int64_t copies = 1);
 // Splits tasks between as many cores as the estimated work, in CPU cycles, can keep busy.
 Split split_tasks(int64_t tasks, double cycles, const Platform& platform);
 int64_t useful_workers(double cycles, const Platform& platform);
+
+// Between at most `workers`, for a number of tasks that the plan does not hold.
+inline Split split_between(int64_t workers, int64_t tasks) {
+  return {tasks, std::clamp<int64_t>(tasks, 1, workers)};
+}
 
 // The layout in which the kernel will see an input: its own if axes `first` to `last` merge, and
 // otherwise that of a row-major copy, which the plan then makes room for.

@@ -36,7 +36,7 @@ class Groups {
         keys_(keys),
         sources_(sources) {
     std::atomic<bool> falls = false;
-    for_each_part([&](int64_t part, Range range) {
+    job_.for_each_part(plan_.parts, keys_.size, [&](int64_t part, Range range) {
       if (plan.converts_depth)
         convert_depth(Split{entries.depths.limit, plan.parts.tasks}.range(part));
       if (keys_fall(range)) falls = true;
@@ -56,13 +56,6 @@ class Groups {
   bool came_sorted = false;
 
  private:
-  template <class Work>
-  void for_each_part(Work work) const {
-    job_.for_each_task(plan_.parts, [&](int64_t /*worker*/, int64_t part) {
-      work(part, Split{keys_.size, plan_.parts.tasks}.range(part));
-    });
-  }
-
   [[noreturn, gnu::cold, gnu::noinline]] void refuse(Ranks ranks, int64_t index) const {
     fail(job_.call.schema().name, ranks.name, " must be at least 0 and below ", ranks.limit,
          ", got ", ranks[index], " at index ", index);
@@ -111,7 +104,7 @@ class Groups {
   void take_in_order() const {
     if (keys_.size > 0) checked(keys_, 0);
     const int64_t used = keys_.size > 0 ? checked(keys_, keys_.size - 1) + 1 : 0;
-    for_each_part([&](int64_t /*part*/, Range range) {
+    job_.for_each_part(plan_.parts, keys_.size, [&](int64_t /*part*/, Range range) {
       move_entries(range, [](int64_t i) { return i; });
       if (range.size() == 0) return;
       // With no branch on where a group ends: later stores win, and gaps are then filled.
@@ -128,7 +121,7 @@ class Groups {
   }
 
   void sort() const {
-    for_each_part([&](int64_t part, Range range) {
+    job_.for_each_part(plan_.parts, keys_.size, [&](int64_t part, Range range) {
       const Ranks keys = keys_;
       auto* const counts = job_.at<Row>(plan_.counts, part);
       std::fill_n(counts, keys.limit, 0);
@@ -142,7 +135,7 @@ class Groups {
       }
     }
     starts[keys_.limit] = total;
-    for_each_part([&](int64_t part, Range range) {
+    job_.for_each_part(plan_.parts, keys_.size, [&](int64_t part, Range range) {
       move_entries(range, [keys = keys_, next = job_.at<Row>(plan_.counts, part)](int64_t i) {
         return next[keys[i]]++;
       });

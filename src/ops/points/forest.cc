@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/dispatch.h"
-#include "core/huge_pages.h"
+#include "core/memory.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/points/forest.cc"
@@ -61,8 +61,8 @@ class Builder {
   Builder(const ForestPlan& plan, const Job& job) : plan_(plan), job_(job), forest_(plan, job) {}
 
   void build(const ArrayView& cloud, const SceneIndex& scenes) const {
-    job_.for_each_task(plan_.split, [&](int64_t /*worker*/, int64_t task) {
-      load_points(cloud, Split{plan_.size, plan_.split.tasks}.range(task), forest_.points);
+    job_.for_each_part(plan_.split, plan_.size, [&](int64_t /*part*/, Range range) {
+      load_points(cloud, range, forest_.points);
     });
 
     std::vector<uint32_t> pending;
@@ -73,7 +73,7 @@ class Builder {
     // A round divides each large node once, and finishes the others.
     const int64_t large = std::max(plan_.leaf_size, ceil_div(plan_.size, plan_.split.tasks));
     for (int depth = 0; !pending.empty(); ++depth) {
-      const Split split{std::ssize(pending), std::min(std::ssize(pending), plan_.split.workers)};
+      const Split split = split_between(plan_.split.workers, std::ssize(pending));
       job_.for_each_task(split, [&](int64_t worker, int64_t task) {
         take_turn(pending[task], depth, large, worker);
       });

@@ -39,7 +39,7 @@ template <class Work>
 void for_each_run(const SamplingPlan& plan, const Job& job, int64_t items, int64_t rows,
                   Work work) {
   const int64_t runs = ceil_div(rows, kRowsPerRun);
-  const Split split{items * runs, std::clamp<int64_t>(items * runs, 1, plan.pass_workers)};
+  const Split split = split_between(plan.pass_workers, items * runs);
   job.for_each_task(split, [&](int64_t /*worker*/, int64_t task) {
     work(task / runs, piece(task % runs, kRowsPerRun, rows));
   });

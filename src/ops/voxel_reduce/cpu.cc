@@ -179,12 +179,10 @@ void run_tiles(const ReducePlan& plan, const Job& job, const Groups& groups) {
   using Tile = ReduceTile<D>;
   const auto for_each_tile = [&](int64_t rows, void (Tile::*step)(Range) const) {
     const int64_t tasks = ceil_div(rows, plan.tile_rows);
-    job.for_each_task(
-        {tasks, std::clamp<int64_t>(tasks, 1, plan.split.workers)},
-        [&](int64_t worker, int64_t task) {
-          for (int64_t block = 0; block * plan.block_channels < plan.channels; ++block)
-            (Tile(plan, job, groups, worker, block).*step)(piece(task, plan.tile_rows, rows));
-        });
+    job.for_each_task(split_between(plan.split.workers, tasks), [&](int64_t worker, int64_t task) {
+      for (int64_t block = 0; block * plan.block_channels < plan.channels; ++block)
+        (Tile(plan, job, groups, worker, block).*step)(piece(task, plan.tile_rows, rows));
+    });
   };
   if (!is_backward(job.call)) return for_each_tile(groups.voxels, &Tile::reduce);
   if (groups.voxels == 0)

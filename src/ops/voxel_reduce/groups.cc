@@ -54,13 +54,6 @@ class CoordinateSort {
     }
   };
 
-  template <class Visit>
-  void for_each_part(int64_t count, Visit visit) const {
-    job_.for_each_task(plan_.split, [&](int64_t /*worker*/, int64_t task) {
-      visit(task, Split{count, plan_.split.tasks}.range(task));
-    });
-  }
-
   uint64_t index_mask() const { return (uint64_t{1} << index_bits_) - 1; }
 
   RowKey list_kept_rows() {
@@ -69,19 +62,20 @@ class CoordinateSort {
       std::array<Index, kColumns> bits{};
     };
     std::vector<Part> parts(plan_.split.tasks);
-    for_each_part(size_, [&, rows = rows_, items = items_](int64_t task, Range range) {
-      Part part{{range.begin, range.begin}};
-      std::fill(inverse_ + range.begin, inverse_ + range.end, -1);
-      for (int64_t i = range.begin; i < range.end; ++i) {
-        const auto row = rows[i];
-        const bool kept = std::accumulate(row.begin(), row.end(), Index{0}, std::bit_or()) >= 0;
-        for (int column = 0; column < kColumns; ++column)
-          part.bits[column] |= row[column] & -static_cast<Index>(kept);
-        items[part.kept.end] = i;
-        part.kept.end += static_cast<int64_t>(kept);
-      }
-      parts[task] = part;
-    });
+    job_.for_each_part(
+        plan_.split, size_, [&, rows = rows_, items = items_](int64_t task, Range range) {
+          Part part{{range.begin, range.begin}};
+          std::fill(inverse_ + range.begin, inverse_ + range.end, -1);
+          for (int64_t i = range.begin; i < range.end; ++i) {
+            const auto row = rows[i];
+            const bool kept = std::accumulate(row.begin(), row.end(), Index{0}, std::bit_or()) >= 0;
+            for (int column = 0; column < kColumns; ++column)
+              part.bits[column] |= row[column] & -static_cast<Index>(kept);
+            items[part.kept.end] = i;
+            part.kept.end += static_cast<int64_t>(kept);
+          }
+          parts[task] = part;
+        });
     std::array<uint64_t, kMaxColumns> bounds{};
     for (const Part& part : parts) {
       if (kept_ < part.kept.begin)
@@ -93,17 +87,18 @@ class CoordinateSort {
   }
 
   void fill_keys(const RowKey& key, int first) const {
-    for_each_part(kept_, [key, first, rows = rows_, items = items_, mask = index_mask(),
-                          shift = index_bits_](int64_t /*task*/, Range range) {
-      for (int64_t i = range.begin; i < range.end; ++i) {
-        const uint64_t index = items[i] & mask;
-        const auto row = rows[static_cast<int64_t>(index)];
-        uint64_t word = 0;
-        for (int column = 0; column < kColumns; ++column)
-          word |= RowKey::share(row[column], key.first_bit[column], first);
-        items[i] = (word << shift) | index;
-      }
-    });
+    job_.for_each_part(plan_.split, kept_,
+                       [key, first, rows = rows_, items = items_, mask = index_mask(),
+                        shift = index_bits_](int64_t /*task*/, Range range) {
+                         for (int64_t i = range.begin; i < range.end; ++i) {
+                           const uint64_t index = items[i] & mask;
+                           const auto row = rows[static_cast<int64_t>(index)];
+                           uint64_t word = 0;
+                           for (int column = 0; column < kColumns; ++column)
+                             word |= RowKey::share(row[column], key.first_bit[column], first);
+                           items[i] = (word << shift) | index;
+                         }
+                       });
   }
 
   void sort(int bits) {
@@ -120,7 +115,7 @@ class CoordinateSort {
     const auto histogram = [this](int64_t task) {
       return job_.at<uint32_t>(plan_.histograms, task);
     };
-    for_each_part(kept_, [&, digit, items = items_](int64_t task, Range range) {
+    job_.for_each_part(plan_.split, kept_, [&, digit, items = items_](int64_t task, Range range) {
       uint32_t* const counts = histogram(task);
       std::fill_n(counts, digits, 0);
       for (int64_t i = range.begin; i < range.end; ++i) ++counts[digit(items[i])];
@@ -130,10 +125,12 @@ class CoordinateSort {
       for (int64_t task = 0; task < plan_.split.tasks; ++task)
         total += std::exchange(histogram(task)[value], total);
     }
-    for_each_part(kept_, [&, digit, items = items_, to = spare_](int64_t task, Range range) {
-      uint32_t* const next = histogram(task);
-      for (int64_t i = range.begin; i < range.end; ++i) to[next[digit(items[i])]++] = items[i];
-    });
+    job_.for_each_part(plan_.split, kept_,
+                       [&, digit, items = items_, to = spare_](int64_t task, Range range) {
+                         uint32_t* const next = histogram(task);
+                         for (int64_t i = range.begin; i < range.end; ++i)
+                           to[next[digit(items[i])]++] = items[i];
+                       });
     std::swap(items_, spare_);
   }
 
@@ -161,7 +158,7 @@ class CoordinateSort {
   void write_outputs(const Groups& groups) const {
     job_.allocate_output(0, {groups.voxels, job_.input(kFeatures).shape[1]});
     auto* const coords = job_.allocate_output(1, {groups.voxels, kColumns}).template as<Index>();
-    for_each_part(groups.voxels, [&](int64_t /*task*/, Range range) {
+    job_.for_each_part(plan_.split, groups.voxels, [&](int64_t /*task*/, Range range) {
       for (int64_t voxel = range.begin; voxel < range.end; ++voxel) {
         const auto row = rows_[groups.points[groups.starts[voxel]]];
         for (int column = 0; column < kColumns; ++column)

@@ -61,8 +61,7 @@ class VoxelJob {
       run.entries_end =
           first + tile.write_keys(layout_, entries_.keys + first, entries_.points + first);
     });
-    const int64_t scenes = std::ssize(scenes_);
-    job_.for_each_task({scenes, std::clamp<int64_t>(scenes, 1, plan_.scene_workers)},
+    job_.for_each_task(split_between(plan_.scene_workers, std::ssize(scenes_)),
                        [&](int64_t worker, int64_t scene) {
                          count_voxels(scenes_[scene], job_.at<uint32_t>(plan_.table, worker));
                        });
