@@ -90,7 +90,7 @@ nb::list infer(const Schema& schema, const nb::list& operands, const nb::tuple& 
                nb::handle algebra) {
   const std::any options = read_options(schema, attributes);
   const auto symbolic = read_operands<nb::object>(schema, operands);
-  const Inference inference(schema, symbolic, options, PythonSizes{algebra});
+  Inference inference(schema, symbolic, options, PythonSizes{algebra});
   return each(schema.outputs, [&](const Output& output) {
     const auto [dtype, shape, channels_last] = inference.infer(output);
     return nb::make_tuple(name_of(dtype), each(shape, std::identity{}), channels_last);

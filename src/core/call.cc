@@ -70,7 +70,7 @@ Call::Call(const Operator& op, Inputs inputs, std::any options)
     for (size_t i = 0; i < std::min(inputs_.size(), op.schema.inputs.size()); ++i) {
       if (const auto& input = inputs_[i]) check_layout(op.schema, op.schema.inputs[i].name, *input);
     }
-    const Inference<IntegerSizes, ArrayView> inference(op.schema, inputs_, options_);
+    Inference<IntegerSizes, ArrayView> inference(op.schema, inputs_, options_);
     device_ = common_device(op.schema, inputs_);
     if (op.check_arguments != nullptr) op.check_arguments(*this);
     outputs_.reserve(op.schema.outputs.size());

@@ -65,9 +65,14 @@ class Inference {
     for_each_input([this](const Input& input, const Operand& operand) { check(input, operand); });
   }
 
-  InferredOutput<Value> infer(const Output& output) const {
+  // A data-dependent size is bound by the first output that has it, so that later ones share it.
+  InferredOutput<Value> infer(const Output& output) {
     InferredOutput<Value> result{.dtype = resolve(output.type)};
-    for (const Size& size : sizes(output.shape)) result.shape.push_back(evaluate(size));
+    for (const Size& size : sizes(output.shape)) {
+      if (size.kind == Size::Kind::kDataDependent && find_bound(size.name) == nullptr)
+        bound_.push_back({size.name, algebra_.unknown(), {}});
+      result.shape.push_back(evaluate(size));
+    }
     result.channels_last = !output.memory_format_of.empty() && result.shape.size() == 4 &&
                            is_channels_last(operand_named(output.memory_format_of));
     return result;
@@ -132,7 +137,6 @@ class Inference {
   Value evaluate(const Size& size) const {
     switch (size.kind) {
       case Size::Kind::kConstant: return algebra_.constant(size.values[0]);
-      case Size::Kind::kNamed: return value_of(size.name);
       case Size::Kind::kProduct: return algebra_.product(value_of(size.name), value_of(size.other));
       case Size::Kind::kRoundedUp:
         return algebra_.rounded_up(value_of(size.name), value_of(size.other));
@@ -140,9 +144,7 @@ class Inference {
       case Size::Kind::kOneMore: return algebra_.sum(value_of(size.name), algebra_.constant(1));
       case Size::Kind::kEither:
         return value_of(find_bound(size.name) != nullptr ? size.name : size.other);
-      default:
-        if (find_bound(size.name) == nullptr) bound_.push_back({size.name, algebra_.unknown(), {}});
-        return value_of(size.name);
+      default: return value_of(size.name);
     }
   }
 
@@ -198,8 +200,7 @@ class Inference {
   const std::vector<std::optional<Operand>>& operands_;
   const std::any& options_;
   Algebra algebra_;
-  // Data-dependent sizes join it when an output first names them.
-  mutable std::vector<Binding> bound_;
+  std::vector<Binding> bound_;
 };
 
 }  // namespace bevops
