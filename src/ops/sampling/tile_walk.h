@@ -1,0 +1,149 @@
+// What the forward and backward passes of a SamplingPlan share.
+#pragma once
+
+#include <algorithm>
+
+#include "ops/sampling/cpu.h"
+
+namespace bevops::sampling {
+
+// Passes over whole slabs are shared out in runs of this many rows.
+inline constexpr int64_t kRowsPerRun = 2048;
+
+struct Slab {
+  Slab(const SamplingPlan& plan, int64_t index)
+      : index(index),
+        image(index / plan.blocks),
+        channels(plan.block(index)),
+        width(padded_width(channels.size())) {}
+
+  template <class Byte>
+  BasicMatrix<Byte> within(const BasicImages<Byte>& images, int64_t row = 0) const {
+    return images[image].from(row, channels.begin);
+  }
+
+  int64_t index;
+  int64_t image;
+  Range channels;
+  int64_t width;
+};
+
+template <class Real, class Byte>
+Rows<Real> typed_rows(BasicMatrix<Byte> matrix) {
+  return {reinterpret_cast<Real*>(matrix.data), matrix.row_stride};
+}
+
+// Calls work(item, rows) for runs that cover `rows` rows of each item.
+template <class Work>
+void for_each_run(const SamplingPlan& plan, const Job& job, int64_t items, int64_t rows,
+                  Work work) {
+  const int64_t runs = ceil_div(rows, kRowsPerRun);
+  const Split split = split_between(plan.pass_workers, items * runs);
+  job.for_each_task(split, [&](int64_t /*worker*/, int64_t task) {
+    work(task / runs, piece(task % runs, kRowsPerRun, rows));
+  });
+}
+
+// Lists the rows of the taps that are not outside, and returns how many. `places`, which is laid
+// out like the taps, gets each one's place in the list.
+template <class Real>
+int64_t pick_rows(const Taps<Real>& taps, int64_t* picks, RowIndex<Real>* places = nullptr) {
+  int64_t picked = 0;
+  for (int64_t s = 0; s < taps.samples; ++s) {
+    for (int64_t t = 0; t < taps.count(s); ++t) {
+      const int64_t tap = taps.first(s) + (t * taps.tap_stride);
+      const bool inside = taps.row[tap] != kOutside;
+      picks[picked] = taps.row[tap];
+      if (places != nullptr) places[tap] = static_cast<RowIndex<Real>>(inside ? picked : kOutside);
+      picked += inside ? 1 : 0;
+    }
+  }
+  return picked;
+}
+
+// Walks the tiles of a task, and finds the rows of features that each reads.
+template <class Real>
+class TileWalk {
+ public:
+  TileWalk(const SamplingPlan& plan, const Job& job, const Sampler<Real>& sampler,
+           const ConstImages& features)
+      : plan_(plan), job_(job), sampler_(sampler), features_(features) {
+    if (plan.access != SlabAccess::kShared) return;
+    for_each_run(plan, job, plan.slabs(), plan.problem.pixels,
+                 [&](int64_t index, Range pixels) { pack(Slab(plan, index), pixels, index); });
+    for (int64_t index = 0; index < plan.slabs(); ++index) fill_outside(Slab(plan, index), index);
+  }
+
+  // Once for each task, before source().
+  void prepare_source(int64_t worker, const Slab& slab) const {
+    if (plan_.access != SlabAccess::kShared) fill_outside(slab, worker);
+    if (plan_.access == SlabAccess::kPacked) pack(slab, {0, plan_.problem.pixels}, worker);
+  }
+
+  // Calls visit(tile, taps) for each tile of a task.
+  template <class Visit>
+  void for_each_tile(int64_t worker, const Slab& slab, int64_t part, Visit visit) const {
+    SampleTile<Real> tile{
+        .image = slab.image,
+        .locations = job_.at<std::byte>(plan_.locations, worker),
+        .tap_rows = job_.at<RowIndex<Real>>(plan_.tap_rows, worker),
+        .tap_weights = job_.at<Real>(plan_.tap_weights, worker),
+        .tap_products = job_.at<Real>(plan_.tap_products, worker),
+        .parameter_grads = job_.at<Real>(plan_.parameter_grads, worker),
+    };
+    const Range samples = plan_.samples_of(part);
+    for (int64_t first = samples.begin; first < samples.end; first += plan_.tile_samples) {
+      tile.samples = {first, std::min(first + plan_.tile_samples, samples.end)};
+      const Taps<Real> taps = sampler_.find_taps(tile);
+      sampler_.expect(slab.image, following(tile.samples));
+      visit(tile, taps);
+    }
+  }
+
+  Range following(Range tile) const {
+    return {tile.end, std::min(tile.end + plan_.tile_samples, plan_.problem.samples)};
+  }
+
+  // The rows that `taps` refers to. If they are fetched, `taps` is renumbered to match.
+  Rows<const Real> source(int64_t worker, const Slab& slab, Taps<Real>& taps) const {
+    Real* outside = outside_row(plan_.access == SlabAccess::kShared ? slab.index : worker);
+    if (plan_.access == SlabAccess::kInPlace) {
+      const auto rows = typed_rows<const Real>(slab.within(features_));
+      return {rows.first, rows.pitch, outside};
+    }
+    if (plan_.access == SlabAccess::kFetched) fetch(worker, slab, taps);
+    return {outside + slab.width, slab.width, outside};
+  }
+
+ private:
+  Real* outside_row(int64_t copy) const { return job_.at<Real>(plan_.slab, copy); }
+
+  Matrix copied_rows(const Slab& slab, int64_t copy) const {
+    return matrix_of(outside_row(copy) + slab.width, slab.width);
+  }
+
+  void fill_outside(const Slab& slab, int64_t copy) const {
+    std::fill_n(outside_row(copy), slab.width, sampler_.outside_value());
+  }
+
+  void pack(const Slab& slab, Range pixels, int64_t copy) const {
+    load_rows(slab.within(features_, pixels.begin), copied_rows(slab, copy).from(pixels.begin),
+              {pixels.size(), slab.channels.size()});
+  }
+
+  void fetch(int64_t worker, const Slab& slab, Taps<Real>& taps) const {
+    auto* const picks = job_.at<int64_t>(plan_.picks, worker);
+    auto* const local_rows = job_.at<RowIndex<Real>>(plan_.local_rows, worker);
+    const int64_t picked = pick_rows(taps, picks, local_rows);
+    load_picked_rows(slab.within(features_), picks, copied_rows(slab, worker),
+                     {picked, slab.channels.size()});
+    taps.row = local_rows;
+  }
+
+  const SamplingPlan& plan_;
+  const Job& job_;
+  const Sampler<Real>& sampler_;
+  const ConstImages& features_;
+};
+
+}  // namespace bevops::sampling
