@@ -185,12 +185,7 @@ void deinterleave(const Real* rows, int64_t pitch, T* planes, int64_t plane_stri
   constexpr int64_t kSide = 16 / sizeof(Real);
   for_each_square(d, extent, [&](int64_t row, int64_t column) HWY_ATTR {
     hn::Vec<decltype(d)> v[kSide];
-    for (int64_t i = 0; i < kSide; ++i) {
-      v[i] = load_blocks(d, [&](int64_t block) HWY_ATTR {
-        return rows + ((row + i + (block * kSide)) * pitch) + column;
-      });
-    }
-    transpose_blocks(v);
+    load_columns(d, rows + (row * pitch) + column, pitch, v);
     for (int64_t i = 0; i < kSide; ++i) {
       if (column + i < extent.columns)
         store_as(v[i], d, planes + ((column + i) * plane_stride) + row);

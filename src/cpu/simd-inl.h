@@ -10,6 +10,8 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstdint>
 #include <type_traits>
 
@@ -46,6 +48,15 @@ HWY_INLINE hn::Mask<D> first_lanes(D d, int64_t count) {
 template <class D>
 HWY_INLINE int64_t count_true(D d, hn::Mask<D> mask) {
   return static_cast<int64_t>(hn::CountTrue(d, mask));
+}
+
+// Bit i is lane i.
+template <class D>
+HWY_INLINE uint32_t bits_of(D d, hn::Mask<D> mask) {
+  static_assert(std::endian::native == std::endian::little);
+  std::array<uint8_t, 8> bytes{};
+  hn::StoreMaskBits(d, mask, bytes.data());
+  return static_cast<uint32_t>(std::bit_cast<uint64_t>(bytes));
 }
 
 // Loads `count` lanes, or all of them if there are fewer, and touches no memory beyond. The other
@@ -131,6 +142,19 @@ HWY_INLINE void transpose_blocks(V (&v)[kSide]) {
       v[(2 * i) + 1] = hn::InterleaveUpper(d, even[i], odd[i]);
     }
   }
+}
+
+// Of a vector of rows that lie `pitch` apart: the first 16 bytes of columns, one in each vector.
+template <class D, size_t kSide>
+HWY_INLINE void load_columns(D d, const hn::TFromD<D>* rows, int64_t pitch,
+                             hn::Vec<D> (&columns)[kSide]) {
+  constexpr int64_t kRowsPerBlock = kSide;
+  BEVOPS_UNROLL
+  for (int64_t i = 0; i < kRowsPerBlock; ++i) {
+    columns[i] = load_blocks(
+        d, [&](int64_t block) HWY_ATTR { return rows + ((i + (block * kRowsPerBlock)) * pitch); });
+  }
+  transpose_blocks(columns);
 }
 
 // Lane i of each 16-byte block of the result is the sum of that block of v[i].

@@ -42,13 +42,7 @@ HWY_NOINLINE void split_columns(ConstMatrix from, Extent extent, Real* to, int64
   const int64_t stride = from.row_stride;
   cover_with_squares(d, {rows, extent.columns}, [&](int64_t row, int64_t column) HWY_ATTR {
     hn::Vec<decltype(d)> v[kSide];
-    BEVOPS_UNROLL
-    for (int64_t i = 0; i < kSide; ++i) {
-      v[i] = load_blocks(d, [&](int64_t block) HWY_ATTR {
-        return numbers + ((row + i + (block * kSide)) * stride) + column;
-      });
-    }
-    transpose_blocks(v);
+    load_columns(d, numbers + (row * stride) + column, stride, v);
     BEVOPS_UNROLL
     for (int64_t i = 0; i < kSide; ++i) hn::StoreU(v[i], d, to + ((column + i) * pitch) + row);
   });

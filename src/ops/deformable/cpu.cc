@@ -243,9 +243,8 @@ class AggregationSampler final : public PointSampler<Real> {
       hn::Vec<decltype(d)> x;
       hn::Vec<decltype(d)> y;
       hn::LoadInterleaved2(d, scratch.given + (2 * first), x, y);
-      uint8_t bytes[8] = {};
-      hn::StoreMaskBits(d, hn::And(is_in_view(x, y), first_lanes(d, count - first)), bytes);
-      for (unsigned bits = bytes[0] | (bytes[1] << 8); bits != 0; bits &= bits - 1) {
+      const auto in_view = hn::And(is_in_view(x, y), first_lanes(d, count - first));
+      for (uint32_t bits = bits_of(d, in_view); bits != 0; bits &= bits - 1) {
         scratch.origins[kept++] = first + std::countr_zero(bits);
       }
     }

@@ -29,7 +29,7 @@ void run(const SamplePlan& plan, Job& job) {
       const int64_t count = forest.finite_places(members).size() > 0 ? requests.count(scene) : 0;
       std::ranges::fill(row.subspan(count), -1);
       if (count == 0) return;
-      Sampler<Real>(forest, members, job.at<Real>(plan.distances, worker))
+      FarthestSampler<Real>(forest, members, job.at<Real>(plan.distances, worker))
           .sample(members.begin + requests.start(scene), requests.origin(members),
                   row.first(count));
     });

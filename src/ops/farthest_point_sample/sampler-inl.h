@@ -22,7 +22,7 @@ HWY_BEFORE_NAMESPACE();
 namespace bevops::HWY_NAMESPACE {
 
 template <class Real>
-class Sampler {
+class FarthestSampler {
   using D = hn::ScalableTag<Real>;
   using V = hn::Vec<D>;
   static constexpr int64_t kFanOut = 32;
@@ -30,7 +30,7 @@ class Sampler {
 
  public:
   // The scene has a finite point. `distances` has room for all of them, and a vector more.
-  Sampler(const Forest<Real>& forest, Range scene, Real* distances)
+  FarthestSampler(const Forest<Real>& forest, Range scene, Real* distances)
       : points_(forest.points.part(forest.finite_places(scene))), distances_(distances) {
     std::fill_n(distances_, points_.size + kLanes<D>, kInfinity);
     std::vector<uint32_t> leaves;
@@ -123,11 +123,8 @@ class Sampler {
   static HWY_INLINE uint32_t entries_where(const Entry& group, Test test) {
     uint32_t bits = 0;
     BEVOPS_UNROLL
-    for (int64_t i = 0; i < kFanOut; i += kLanes<D>) {
-      uint8_t bytes[8] = {};
-      hn::StoreMaskBits(D(), test(group.begin + i), bytes);
-      bits |= static_cast<uint32_t>(bytes[0] | (bytes[1] << 8)) << i;
-    }
+    for (int64_t i = 0; i < kFanOut; i += kLanes<D>)
+      bits |= bits_of(D(), test(group.begin + i)) << i;
     return bits;
   }
 

@@ -117,7 +117,8 @@ class RadiusJob {
   void search(Findings findings) const {
     with_dimensions(plan_.dimensions, [&]<int kDimensions>() {
       job_.for_each_task(plan_.split, [&](int64_t worker, int64_t task) {
-        const Search<Real, kDimensions, kOnlyCounts> search(plan_.rule, scratch(worker), findings);
+        const RadiusSearch<Real, kDimensions, kOnlyCounts> search(plan_.rule, scratch(worker),
+                                                                  findings);
         const auto first_from = [this](int64_t place) {
           return std::ranges::partition_point(
               groups_, [place](const Group& group) { return group.queries.begin < place; });

@@ -39,13 +39,13 @@ struct SearchScratch {
 
 // kDimensions is 0 if the number is known only at run time.
 template <class Real, int kDimensions, bool kOnlyCounts>
-class Search {
+class RadiusSearch {
   using D = hn::ScalableTag<Real>;
   using V = hn::Vec<D>;
   using Point = Repeated<Real, kDimensions>;
 
  public:
-  Search(const neighbors::Rule& rule, const SearchScratch<Real>& scratch, Findings findings)
+  RadiusSearch(const neighbors::Rule& rule, const SearchScratch<Real>& scratch, Findings findings)
       : rule_(rule),
         squared_radius_(rule.squared_radius<Real>()),
         scratch_(scratch),

@@ -24,14 +24,6 @@ using nms::kFanOut;
 using nms::Seat;
 using nms::Visit;
 
-template <class D>
-HWY_INLINE uint32_t bits_of(D d, hn::Mask<D> mask) {
-  static_assert(std::endian::native == std::endian::little);
-  std::array<uint8_t, 8> bytes{};
-  hn::StoreMaskBits(d, mask, bytes.data());
-  return static_cast<uint32_t>(std::bit_cast<uint64_t>(bytes));
-}
-
 template <class Real>
 class OutlineTree {
   using D = hn::ScalableTag<Real>;
