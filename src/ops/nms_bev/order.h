@@ -2,21 +2,11 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 
+#include "ops/nms_bev/entries.h"
 #include "ops/nms_bev/nms.h"
 
 namespace bevops::nms {
-
-// A box's index, in the low half, under a sort key.
-using Entry = uint64_t;
-inline uint32_t index_of(Entry entry) { return static_cast<uint32_t>(entry); }
-
-// Room for one entry for each box, and as much again to sort them in.
-struct Entries {
-  std::span<Entry> sorted;
-  Entry* spare = nullptr;
-};
 
 // Best first, ties to the lower index. `numbers` has room for one for each box. Returns the index
 // of the first NaN, with nothing sorted, or else -1.
