@@ -6,6 +6,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
+#include <system_error>
 #include <thread>
 
 #include "bevops/executor.h"
@@ -31,7 +32,7 @@ class Pool {
     std::unique_lock lock(mutex_);
     if (work_ != nullptr) return false;
     const int helpers = std::min(workers, threads) - 1;
-    for (; started_ < helpers; ++started_) std::thread([this] { help(); }).detach();
+    start_threads(helpers);
 
     work_ = &work;
     next_worker_ = 0;
@@ -47,6 +48,15 @@ class Pool {
   }
 
  private:
+  // If the system refuses one, as a container's limit may, the others do its share.
+  void start_threads(int count) {
+    try {
+      for (; started_ < count; ++started_) std::thread([this] { help(); }).detach();
+    } catch (const std::system_error&) {
+      return;
+    }
+  }
+
   [[noreturn]] void help() {
     std::unique_lock lock(mutex_);
     for (;;) {

@@ -1,4 +1,5 @@
 #include <gmock/gmock.h>
+#include <pthread.h>
 
 #include <latch>
 #include <thread>
@@ -36,6 +37,21 @@ int meet() {
 TEST(PoolExecutor, HasThreadsAgainInAForkedChild) {
   EXPECT_EQ(meet(), 3);
   EXPECT_EXIT(std::_Exit(meet()), ::testing::ExitedWithCode(3), "");
+}
+
+int count_workers_while_threads_are_refused() {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, size_t{1} << 60);
+  pthread_setattr_default_np(&attributes);
+  std::atomic<int> ran = 0;
+  PoolExecutor(3).run(3, [&](int /*worker*/) { ++ran; });
+  return ran;
+}
+
+TEST(PoolExecutor, RunsEveryWorkerWhenNoThreadCanStart) {
+  EXPECT_EXIT(std::_Exit(count_workers_while_threads_are_refused()), ::testing::ExitedWithCode(3),
+              "");
 }
 
 }  // namespace
