@@ -6,6 +6,7 @@
 
 #include "core/dispatch.h"
 #include "cpu/lanes.h"
+#include "cpu/vector_backend.h"
 #include "ops/neighbors/radius_plan.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -116,7 +117,8 @@ class RadiusJob {
   void search(Findings findings) const {
     with_dimensions(plan_.dimensions, [&]<int kDimensions>() {
       job_.for_each_task(plan_.split, [&](int64_t worker, int64_t task) {
-        const Search<Real, kDimensions, kOnlyCounts> search(plan_.rule, scratch(worker), findings);
+        const RadiusSearch<Real, kDimensions, kOnlyCounts> search(plan_.rule, scratch(worker),
+                                                                  findings);
         const auto first_from = [this](int64_t place) {
           return std::ranges::partition_point(
               groups_, [place](const Group& group) { return group.queries.begin < place; });
@@ -150,15 +152,8 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace bevops {
-namespace {
 
-HWY_EXPORT(run);
-
-void dispatch(const neighbors::RadiusPlan& plan, Job& job) { HWY_DYNAMIC_DISPATCH(run)(plan, job); }
-
-}  // namespace
-
-Backend neighbors::radius_on_cpu() { return make_backend<RadiusPlan, plan_radius, dispatch>(); }
+BEVOPS_VECTOR_BACKEND(neighbors::radius_on_cpu, neighbors::RadiusPlan, plan_radius, run)
 
 }  // namespace bevops
 #endif

@@ -6,6 +6,7 @@
 
 #include "core/dispatch.h"
 #include "cpu/clear.h"
+#include "cpu/vector_backend.h"
 #include "ops/voxelize/cpu_plan.h"
 #include "ops/voxelize/numbering.h"
 
@@ -60,8 +61,7 @@ class VoxelJob {
       run.entries_end =
           first + tile.write_keys(layout_, entries_.keys + first, entries_.points + first);
     });
-    const int64_t scenes = std::ssize(scenes_);
-    job_.for_each_task({scenes, std::clamp<int64_t>(scenes, 1, plan_.scene_workers)},
+    job_.for_each_task(split_between(plan_.scene_workers, std::ssize(scenes_)),
                        [&](int64_t worker, int64_t scene) {
                          count_voxels(scenes_[scene], job_.at<uint32_t>(plan_.table, worker));
                        });
@@ -205,15 +205,8 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace bevops {
-namespace {
 
-HWY_EXPORT(run);
-
-void dispatch(const voxels::VoxelPlan& plan, Job& job) { HWY_DYNAMIC_DISPATCH(run)(plan, job); }
-
-}  // namespace
-
-Backend voxels::cpu() { return make_backend<VoxelPlan, plan_on_cpu, dispatch>(); }
+BEVOPS_VECTOR_BACKEND(voxels::cpu, voxels::VoxelPlan, plan_on_cpu, run)
 
 }  // namespace bevops
 #endif
