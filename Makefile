@@ -69,7 +69,7 @@ format: .venv/.group-lint
 # make bench FILTER=radius DATA=folder DEVICE=cuda ARGS='--drawn 20'
 BENCH_ARGS = --filter '$(FILTER)' $(if $(DATA),--data $(DATA)) --device $(or $(DEVICE),cpu) $(ARGS)
 bench: .venv/.bevops .venv/.group-test
-	@# Peers are optional: the benchmark names those that it cannot import.
+	@# Peers are optional: the benchmark names those that it cannot run.
 	-$(NEED) libusb-1.0-0 libgl1 && $(MAKE) --no-print-directory .venv/.group-bench
 	python -m bench $(BENCH_ARGS)
 

@@ -66,8 +66,8 @@ def main() -> int:
 
     machine = report.describe_machine(setting, bandwidth)
     print(f"\n{machine}\n\n{report.table(results, bandwidth)}\n")
-    if missing := sorted({name for result in results for name in result.missing_peers}):
-        print(f"Peers that could not be imported: {', '.join(missing)}")
+    for name, reason in sorted({item for each in results for item in each.absent_peers.items()}):
+        print(f"Left out {name}: {reason}")
     report.write_files(results, machine, bandwidth, options.output)
     print(f"{sum(result.met for result in results)} of {len(results)} targets met.")
     return 0

@@ -49,7 +49,7 @@ class Peer:
 @dataclass(frozen=True)
 class Contest:
     ours: partial[Any]
-    # Each is set up only when its turn comes; an ImportError means that it is not installed.
+    # Each is set up only when its turn comes, and is left out if that or its first call fails.
     peers: dict[str, Callable[[], Peer]]
     answer: Callable[[Any], Any] = lambda result: result
     tolerance: float = 1e-3  # as a share of the largest value
@@ -72,14 +72,19 @@ def pick(rng: np.random.Generator, *choices: Any) -> Any:
     return choices[rng.integers(len(choices))]
 
 
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    # Or PyTorch would reach its limit of shapes for a function, and run it uncompiled.
+    torch.compiler.reset()
+    return torch.compile(function, dynamic=False)
+
+
 def eager_and_compiled(
     name: str, function: Callable[..., Any], *arguments: Any
 ) -> dict[str, Callable[[], Peer]]:
-    def compiled() -> Peer:
-        torch.compiler.reset()
-        return Peer(partial(torch.compile(function, dynamic=False), *arguments))
-
-    return {name: lambda: Peer(partial(function, *arguments)), f"{name} compiled": compiled}
+    return {
+        name: lambda: Peer(partial(function, *arguments)),
+        f"{name} compiled": lambda: Peer(partial(compiled(function), *arguments)),
+    }
 
 
 def _with_backward(

@@ -37,7 +37,7 @@ class Result:
     met: bool
     bytes_moved: int  # inputs and outputs
     extra_bytes: int  # at the peak, beyond inputs and outputs
-    missing_peers: list[str]
+    absent_peers: dict[str, str]  # and why
 
 
 def tensors_in(value: Any) -> list[torch.Tensor]:
@@ -119,16 +119,22 @@ def _through_numpy(call: partial[Any]) -> Callable[[], Any] | None:
     return partial(call.func, *map(convert, call.args), **keywords)
 
 
-def _agreeing_peers(case: Case, contest: Contest, ours: Any) -> dict[str, Callable[[], Any]]:
-    peers = {}
+def _agreeing_peers(
+    case: Case, contest: Contest, ours: Any
+) -> tuple[dict[str, Callable[[], Any]], dict[str, str]]:
+    peers, absent = {}, {}
     for name, set_up in contest.peers.items():
         try:
             peer = set_up()
-        except ImportError:
+            theirs = peer.answer(peer.run())
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # a Rust peer's panic is no Exception
+            absent[name] = "not installed" if isinstance(error, ImportError) else repr(error)[:100]
             continue
-        check_agreement(f"{case.name}, {name}", ours, peer.answer(peer.run()), contest.tolerance)
+        check_agreement(f"{case.name}, {name}", ours, theirs, contest.tolerance)
         peers[name] = peer.run
-    return peers
+    return peers, absent
 
 
 def measure(case: Case, setting: Setting, turns: int) -> Result:
@@ -139,7 +145,7 @@ def measure(case: Case, setting: Setting, turns: int) -> Result:
     inputs = tensors_in([*contest.ours.args, *contest.ours.keywords.values()])
     answer = contest.answer(output)
     del output
-    peers = _agreeing_peers(case, contest, answer)
+    peers, absent = _agreeing_peers(case, contest, answer)
     del answer
 
     contenders: dict[str, Callable[[], Any]] = {"bevops": contest.ours, **peers}
@@ -164,7 +170,7 @@ def measure(case: Case, setting: Setting, turns: int) -> Result:
         ),
         bytes_moved=output_bytes + sum(tensor.nbytes for tensor in inputs),
         extra_bytes=max(0, _peak_bytes(contest.ours, setting) - output_bytes),
-        missing_peers=[name for name in contest.peers if name not in peers],
+        absent_peers=absent,
     )
 
 

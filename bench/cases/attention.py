@@ -14,6 +14,7 @@ from bench.case import (
     Peer,
     Setting,
     bound,
+    compiled,
     feature_tolerance,
     log_uniform,
     pick,
@@ -91,16 +92,12 @@ def contest(
 
     bind = partial(bound, grad if backward else None)
 
-    def compiled(forward: Callable[..., Tensor]) -> Peer:
-        torch.compiler.reset()
-        return Peer(bind(torch.compile(forward, dynamic=False), inputs))
-
     peers: dict[str, Callable[[], Peer]] = {
         "embedding_bag": lambda: Peer(bind(_embedding_bag, inputs))
     }
     if setting.on_gpu or shape == MAPTR:
-        peers["embedding_bag compiled"] = partial(compiled, _embedding_bag)
-        peers["indexing compiled"] = partial(compiled, _indexing)
+        peers["embedding_bag compiled"] = lambda: Peer(bind(compiled(_embedding_bag), inputs))
+        peers["indexing compiled"] = lambda: Peer(bind(compiled(_indexing), inputs))
     tolerance = feature_tolerance(dtype, backward)
     return Contest(bind(bevops.geometric_kernel_attention, ours), peers, tolerance=tolerance)
 

@@ -14,6 +14,7 @@ from bench.case import (
     Peer,
     Setting,
     bound,
+    compiled,
     feature_tolerance,
     log_uniform,
     pick,
@@ -79,9 +80,7 @@ def contest(
     theirs = (shape, features, locations, weights)
     peers: dict[str, Callable[[], Peer]] = {"PyTorch": lambda: Peer(bind(_pytorch, theirs))}
     if setting.on_gpu:
-        peers["PyTorch compiled"] = lambda: Peer(
-            bind(torch.compile(_pytorch, dynamic=False), theirs)
-        )
+        peers["PyTorch compiled"] = lambda: Peer(bind(compiled(_pytorch), theirs))
     ours = bind(bevops.deformable_aggregation, (features, shapes, starts, locations, weights))
     return Contest(ours, peers, tolerance=feature_tolerance(dtype, backward))
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bench.case import Case, Contest, Peer, Setting, bound, log_uniform, pick
+from bench.case import Case, Contest, Peer, Setting, bound, compiled, log_uniform, pick
 from bench.cases.boxes import raised, scatter
 
 
@@ -66,13 +66,8 @@ def contest(
     peers: dict[str, Callable[[], Peer]] = {
         "PyTorch": lambda: Peer(bind(partial(_iou, aligned), inputs))
     }
-
-    def compiled() -> Peer:
-        torch.compiler.reset()
-        return Peer(bind(torch.compile(partial(_iou, aligned), dynamic=False), inputs))
-
     if compile_peer:
-        peers["PyTorch compiled"] = compiled
+        peers["PyTorch compiled"] = lambda: Peer(bind(compiled(partial(_iou, aligned)), inputs))
     ours: Callable[..., Tensor] = (
         partial(bevops.boxes_iou_3d, aligned=aligned)
         if solid

@@ -68,7 +68,6 @@ def contest(x: Tensor, y: Tensor, k: int, scenes: int = 1) -> Contest:
         runs |= {"SciPy": partial(_scipy, x, y, k), "pykdtree": partial(_pykdtree, x, y, k)}
 
     def peer(run: Callable[[], Any]) -> Peer:
-        run()  # raises ImportError if it is missing
         return Peer(run, partial(_sums, x, y))
 
     return Contest(

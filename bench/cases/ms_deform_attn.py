@@ -14,6 +14,7 @@ from bench.case import (
     Peer,
     Setting,
     bound,
+    compiled,
     feature_tolerance,
     log_uniform,
     pick,
@@ -94,7 +95,7 @@ def contest(
 
     peers: dict[str, Callable[[], Peer]] = {"PyTorch": partial(pytorch, _pytorch)}
     if setting.on_gpu:
-        peers["PyTorch compiled"] = lambda: pytorch(torch.compile(_pytorch, dynamic=False))
+        peers["PyTorch compiled"] = lambda: pytorch(compiled(_pytorch))
     if dtype.itemsize > 2:
         peers[EXTENSION] = extension
     return Contest(

@@ -61,13 +61,6 @@ def _powerboxes(boxes: Tensor, scores: Tensor, threshold: float) -> Peer:
 
     arrays = in_degrees(boxes.double(), 1).numpy(), scores.double().numpy()
     run = partial(rtree_rotated_nms, *arrays, threshold, 0.0)
-    try:
-        run()
-    except BaseException as error:
-        # Its clipping overruns an array on a rare pair. The row then goes without this peer.
-        if type(error).__name__ == "PanicException":
-            raise ImportError(error) from None
-        raise
     return Peer(run, partial(_is_kept, len(boxes)))
 
 
