@@ -21,6 +21,8 @@ class Divisor {
         shift_(static_cast<int>(std::bit_width(static_cast<uint64_t>(size_ - 1)))),
         factor_(static_cast<uint64_t>((((Wide{1} << shift_) - size_) << 64) / size_) + 1) {}
 
+  BEVOPS_LANEWISE int64_t size() const { return size_; }
+
   // Of a number that is not negative.
   BEVOPS_LANEWISE Result divide(int64_t number) const {
     const auto bits = static_cast<uint64_t>(number);

@@ -29,12 +29,9 @@ SortedPairs<Key> sort_pairs(const Job& job, SortArrays<Key> arrays, int64_t coun
 template SortedPairs<uint32_t> sort_pairs(const Job&, SortArrays<uint32_t>, int64_t, uint32_t);
 template SortedPairs<uint64_t> sort_pairs(const Job&, SortArrays<uint64_t>, int64_t, uint64_t);
 
-int64_t read_on_host(const Job& job, const int64_t* value) {
-  int64_t copy = 0;
-  check(cudaMemcpyAsync(&copy, value, sizeof copy, cudaMemcpyDeviceToHost, stream_of(job)),
-        "read a size");
+void copy_to_host(const Job& job, const void* from, void* to, size_t bytes) {
+  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream_of(job)), "read a size");
   check(cudaStreamSynchronize(stream_of(job)), "finish counting");
-  return copy;
 }
 
 }  // namespace bevops::gpu

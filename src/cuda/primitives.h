@@ -40,7 +40,14 @@ struct SortedPairs {
 template <class Key>
 SortedPairs<Key> sort_pairs(const Job& job, SortArrays<Key> arrays, int64_t count, Key largest);
 
-// Waits for the stream.
-int64_t read_on_host(const Job& job, const int64_t* value);
+// These wait for the stream.
+void copy_to_host(const Job& job, const void* from, void* to, size_t bytes);
+
+template <class T>
+T read_on_host(const Job& job, const T* value) {
+  T copy{};
+  copy_to_host(job, value, &copy, sizeof copy);
+  return copy;
+}
 
 }  // namespace bevops::gpu

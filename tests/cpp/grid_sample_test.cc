@@ -136,6 +136,14 @@ TEST_P(Backends, GridSampleSharesLargeCallsBetweenWorkers) {
   }
 }
 
+TEST_P(Backends, GridSampleTakesManyWideSamples) {
+  const Tensor input = uniform(DType::kFloat32, {1, 100, 3, 3}, -1, 1, Layout::kChannelsLast);
+  const Tensor grad = uniform(DType::kFloat32, {1, 100, 1, 779}, -1, 1, Layout::kChannelsLast);
+  const Tensor grid =
+      tensor(DType::kFloat32, {1, 1, 779, 2}, [&] { return exact_coordinate(random); });
+  expect_naive_results(run, grad, input, grid, {});
+}
+
 TEST_P(Backends, GridSampleKeepsNonFiniteCoordinatesLocal) {
   for_seeds(20, [&] {
     GridSampleOptions options = any_options(random);

@@ -69,7 +69,7 @@ void expect_radius(Run run, const Cloud& x, const Cloud& y, const RadiusOptions&
 
 Scenes both(const CloudScenes& x, const CloudScenes& y) { return {x.ptr, y.ptr, x.batch, y.batch}; }
 
-int64_t any_dimensions(Random& random) { return random.pick({0, 1, 2, 2, 3, 3, 3, 5}); }
+int64_t any_dimensions(Random& random) { return random.pick({0, 1, 2, 2, 3, 3, 3, 5, 16, 19}); }
 
 RadiusOptions any_radius(Random& random) {
   return {random.pick<double>({0, 0.02, 0.5, 0.5, 1.5, 1.5, 20, INFINITY}),

@@ -49,7 +49,8 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*device*/) 
 }
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*device*/) {
-  *value = attribute == cudaDevAttrMultiProcessorCount ? 4 : 48 << 10;
+  // With one multiprocessor, small calls get the plans that large ones do on a GPU.
+  *value = attribute == cudaDevAttrMultiProcessorCount ? 1 : 48 << 10;
   return cudaSuccess;
 }
 

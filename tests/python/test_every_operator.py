@@ -156,6 +156,15 @@ def test_same_bits_for_any_thread_count(case, device, threads):
         assert all(map(torch.equal, results[0], other))
 
 
+@every_case
+def test_cuda_agrees_with_the_cpu_on_large_inputs(case, device):
+    if device.type != "cuda":
+        pytest.skip("needs CUDA")
+    inputs = case.inputs(device, 20_000, requires_grad=True)
+    on_cpu = [t.detach().cpu().requires_grad_(t.requires_grad) for t in inputs]
+    assert_all_close(results_and_gradients(case, inputs), results_and_gradients(case, on_cpu))
+
+
 @cases_where(lambda case: case.fixed_size)
 def test_meta_device(case):
     inputs = case.inputs("cpu")

@@ -1,5 +1,6 @@
 // bev_pool on CUDA. Each step sorts the entries by what it writes, and ops/sampling then takes each
 // group of them as one sample.
+#include "cuda/groups.h"
 #include "ops/bev_pool/bev_pool.h"
 #include "ops/sampling/cuda.cuh"
 
@@ -7,7 +8,6 @@ namespace bevops::gpu {
 namespace {
 
 using pooling::Entries;
-using pooling::Ranks;
 
 struct CheckEntries {
   Entries entries;
@@ -15,7 +15,7 @@ struct CheckEntries {
 
   __device__ void operator()(int64_t block) const {
     const int64_t i = thread_in_grid(block);
-    const Ranks& cells = entries.cells;
+    const pooling::Ranks& cells = entries.cells;
     if (i >= cells.size) return;
     BEVOPS_DEVICE_ASSERT(cells.allows(cells[i]), "ranks_bev must be within the grid");
     BEVOPS_DEVICE_ASSERT(entries.rows.allows(entries.rows[i]),
@@ -25,44 +25,6 @@ struct CheckEntries {
     BEVOPS_DEVICE_ASSERT(!sorted || i == 0 || cells[i - 1] <= cells[i],
                          "ranks_bev must never fall since sorted is set");
   }
-};
-
-struct ListKeys {
-  Ranks ranks;
-  uint64_t* keys;
-  uint32_t* numbers;
-
-  __device__ void operator()(int64_t block) const {
-    const int64_t i = thread_in_grid(block);
-    if (i >= ranks.size) return;
-    keys[i] = ranks[i];
-    numbers[i] = static_cast<uint32_t>(i);
-  }
-};
-
-struct FindStarts {
-  Ranks sorted;
-  uint32_t* starts;
-
-  __device__ void operator()(int64_t block) const {
-    const int64_t key = thread_in_grid(block);
-    if (key > sorted.limit) return;
-    int64_t low = 0;
-    for (int64_t high = sorted.size; low < high;) {
-      const int64_t middle = (low + high) / 2;
-      if (sorted[middle] < key) {
-        low = middle + 1;
-      } else {
-        high = middle;
-      }
-    }
-    starts[key] = static_cast<uint32_t>(low);
-  }
-};
-
-struct Groups {
-  const uint32_t* starts;
-  const uint32_t* order;  // null if the entries came in order
 };
 
 // What a step reads for each entry.
@@ -84,7 +46,7 @@ struct GroupSampler {
     uint32_t first, count;
 
     BEVOPS_LANEWISE int64_t entry(int64_t index) const {
-      return sampler.groups.order != nullptr ? sampler.groups.order[first + index] : first + index;
+      return sampler.groups.item_at(first + index);
     }
 
     BEVOPS_LANEWISE Taps<Real, 1> at(int64_t index) const {
@@ -125,7 +87,8 @@ struct PoolPlan : Plan {
   bool keeps_products = false;
   // The steps, whose regions lie in this plan's workspace.
   SamplingPlan sums, products, depth_sums;
-  Region keys, numbers, starts, entry_products;
+  GroupsPlan groups;
+  Region entry_products;
   Region cells;  // the output or its gradient, channels-last
 };
 
@@ -157,12 +120,8 @@ void plan_sums(PoolPlan& plan, const Call& call, pooling::Inputs inputs, const P
   if (sizes.depths) with_merged_axes(plan, call, inputs.depth, 0, 4);
   const ArraySpec features = with_merged_axes(plan, call, inputs.features, 0, 3);
   plan.dtype = features.dtype;
-  if (backward || !call.options<BevPoolOptions>().sorted) {
-    plan.keys = reserve(plan, sizes.entries * 8, 2);
-    plan.numbers = reserve(plan, sizes.entries * 4, 2);
-  }
   const int64_t keys = backward ? std::max(sizes.rows, sizes.depths.value_or(0)) : sizes.cells;
-  plan.starts = reserve(plan, checked_product(checked_sum(keys, 1), 4));
+  plan.groups = {plan, sizes.entries, keys, backward || !call.options<BevPoolOptions>().sorted};
   plan.cells = reserve(plan, checked_product(sizes.cells, sizes.channels, size_of(plan.dtype)));
   plan_step(plan, plan.sums,
             backward ? problem_of(plan, sizes.rows, sizes.cells, {plan.dtype, 1})
@@ -196,19 +155,8 @@ void plan_backward(PoolPlan& plan, const Call& call, const Platform& platform) {
   plan_step(plan, plan.depth_sums, problem, platform);
 }
 
-Groups group_by(const PoolPlan& plan, const Job& job, Ranks keys, bool sorted = false) {
-  Groups groups{job.at<uint32_t>(plan.starts), nullptr};
-  if (!sorted && keys.size > 0) {
-    const SortArrays<uint64_t> arrays{
-        {job.at<uint64_t>(plan.keys, 0), job.at<uint64_t>(plan.keys, 1)},
-        {job.at<uint32_t>(plan.numbers, 0), job.at<uint32_t>(plan.numbers, 1)}};
-    launch(job, ListKeys{keys, arrays.keys[0], arrays.values[0]}, blocks_for(keys.size));
-    const SortedPairs<uint64_t> pairs = sort_pairs<uint64_t>(job, arrays, keys.size, keys.limit);
-    keys = {IndexVector(ArrayView({DType::kInt64, {keys.size}}, pairs.keys)), keys.limit};
-    groups.order = pairs.values;
-  }
-  launch(job, FindStarts{keys, job.at<uint32_t>(plan.starts)}, blocks_for(keys.limit + 1));
-  return groups;
+Groups grouped(const PoolPlan& plan, const Job& job, const pooling::Ranks& ranks) {
+  return group_by(plan.groups, job, ranks, ranks.limit);
 }
 
 // One image for each batch element, which follow each other and so also form a single one.
@@ -231,10 +179,9 @@ void forward(const PoolPlan& plan, Job& job) {
   const ArrayView& features = job.input(pooling::kForward.features);
   const Images cells = channels_last_cells(plan, job);
   launch(job, CheckEntries{entries, sorted}, blocks_for(sizes.entries));
-  run_sampling(
-      plan.sums, job,
-      sampler_maker(entries, group_by(plan, job, entries.cells, sorted), Source::kFeatures),
-      rows_of(features, features), cells);
+  run_sampling(plan.sums, job,
+               sampler_maker(entries, grouped(plan, job, entries.cells), Source::kFeatures),
+               rows_of(features, features), cells);
   copy_images(job, cells, pooling::grids_of(job.outputs[0], job.outputs[0].spec), sizes.batch,
               {sizes.grid_cells, sizes.channels});
 }
@@ -253,7 +200,7 @@ void find_depth_grads(const PoolPlan& plan, const Job& job, const Entries& entri
                         {.output = rows_of(features, features), .parameters = {Images{target}}});
   if (!plan.keeps_products) return;
   run_sampling(plan.depth_sums, job,
-               sampler_maker(entries, group_by(plan, job, entries.depths), Source::kProducts),
+               sampler_maker(entries, grouped(plan, job, entries.depths), Source::kProducts),
                Images{target.transposed()}, {matrix_of(output, 1, 1)});
 }
 
@@ -266,7 +213,7 @@ void backward(const PoolPlan& plan, Job& job) {
   launch(job, CheckEntries{entries, false}, blocks_for(sizes.entries));
   copy_images(job, pooling::grids_of(grad, grad), cells, sizes.batch,
               {sizes.grid_cells, sizes.channels});
-  const Groups by_row = group_by(plan, job, entries.rows);
+  const Groups by_row = grouped(plan, job, entries.rows);
   if (options.features_grad) {
     run_sampling(plan.sums, job, sampler_maker(entries, by_row, Source::kCells), cells,
                  rows_of(job.outputs[1], job.outputs[1].spec));

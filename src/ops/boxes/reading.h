@@ -48,8 +48,6 @@ struct BoxReading {
   double growth = 0;
 };
 
-using bevops::rows_of;
-
 // The lane-wise sine is exact up to this angle. Larger ones are first brought within it.
 inline constexpr double kLargestPlainAngle = 1 << 20;
 

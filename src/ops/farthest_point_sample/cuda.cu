@@ -155,7 +155,7 @@ void plan(SamplePlan& plan, const Call& call, const Platform& platform) {
     const int64_t nodes = plan.tree.first_node[level + 1] - plan.tree.first_node[level];
     return reserve(plan, checked_product(checked_sum(nodes, scenes), entry_bytes));
   };
-  plan.cloud = reserve(plan, checked_product(size, dimensions, size_of(plan.real)));
+  plan.cloud = reserve_columns(plan, size, dimensions, plan.real);
   plan.distances = reserve(plan, size * size_of(plan.real));
   plan.of_leaves = entries(0);
   plan.of_groups = entries(1);

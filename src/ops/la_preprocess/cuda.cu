@@ -2,6 +2,7 @@
 #include <array>
 
 #include "core/dispatch.h"
+#include "cuda/divisor.cuh"
 #include "cuda/elements.cuh"
 #include "cuda/launch.cuh"
 #include "ops/la_preprocess/la_preprocess.h"
@@ -22,17 +23,18 @@ template <class From, class To, int kSize>
 struct MoveRows {
   const From* from;
   To* to;
-  int64_t heads, tokens, padded_tokens, channels;
+  Divisor heads;
+  int64_t tokens, padded_tokens;
+  Divisor channels;
   int64_t batch_stride, token_stride, head_stride, channel_stride;
-  int64_t stretches;
+  Divisor stretches;
 
   __device__ void operator()(int64_t block) const {
-    const int64_t head = block % heads;
-    const int64_t stretch = block / heads % stretches;
-    const int64_t batch = block / heads / stretches;
+    const auto [rest, head] = heads.divide(block);
+    const auto [batch, stretch] = stretches.divide(rest);
     const From* const source = from + (batch * batch_stride) + (head * head_stride);
-    const int64_t length = padded_tokens * channels;
-    To* const target = to + (((batch * heads) + head) * length);
+    const int64_t length = padded_tokens * channels.size();
+    To* const target = to + (((batch * heads.size()) + head) * length);
     constexpr int64_t kStep = int64_t{kBlockSize} * kSize;
 
     for (int round = 0; round < kPackSize / kSize; ++round) {
@@ -42,12 +44,10 @@ struct MoveRows {
       Pack<From, kSize> packs[kPacksPerThread] = {};
       BEVOPS_UNROLL
       for (int i = 0; i < kPacksPerThread; ++i) {
-        const int64_t at = first + (i * kStep);
-        const int64_t token = at / channels;
+        const auto [token, channel] = channels.divide(first + (i * kStep));
         if (token >= tokens) continue;
-        const From* row = source + (token * token_stride);
-        packs[i] = *reinterpret_cast<const Pack<From, kSize>*>(
-            row + ((at - (token * channels)) * channel_stride));
+        packs[i] = *reinterpret_cast<const Pack<From, kSize>*>(source + (token * token_stride) +
+                                                               (channel * channel_stride));
       }
       BEVOPS_UNROLL
       for (int i = 0; i < kPacksPerThread; ++i) {

@@ -1,6 +1,7 @@
 // radius, knn and their graphs on CUDA. Edges are counted, allocated and then written, which takes
 // one synchronisation; the padded form is written at once.
 #include "core/dispatch.h"
+#include "ops/neighbors/nearest_scan.cuh"
 #include "ops/neighbors/nearest_search.cuh"
 #include "ops/neighbors/radius_search.cuh"
 
@@ -8,6 +9,9 @@ namespace bevops::gpu {
 namespace {
 
 using namespace neighbors;
+
+// From here on, a tree of boxes costs more than it saves.
+constexpr int64_t kManyDimensions = 16;
 
 struct SearchPlan : Plan {
   Rule rule;
@@ -26,9 +30,8 @@ void plan(SearchPlan& plan, const Call& call, const Platform& platform) {
   plan.rule = rule_of(call);
   plan.real = real_type_for(x.dtype, y.dtype);
   plan.dimensions = std::max<int64_t>(x.shape[1], 1);
-  plan.x = reserve(plan, checked_product(points, plan.dimensions, size_of(plan.real)));
-  if (!is_graph(call.inputs()))
-    plan.y = reserve(plan, checked_product(queries, plan.dimensions, size_of(plan.real)));
+  plan.x = reserve_columns(plan, points, plan.dimensions, plan.real);
+  if (!is_graph(call.inputs())) plan.y = reserve_columns(plan, queries, plan.dimensions, plan.real);
   if (!is_padded(call)) plan.starts = reserve(plan, (queries + 1) * size_of(DType::kInt64));
 
   // The nearest within a radius are counted as the first are.
@@ -38,10 +41,12 @@ void plan(SearchPlan& plan, const Call& call, const Platform& platform) {
   plan.variant = plan.grid ? "cell_grid" : "whole_scenes";
   if (plan.rule.nearest) {
     plan.tree = {plan, points, plan.dimensions, plan.real};
-    plan.variant = "box_tree";
+    plan.tree.points_only = plan.dimensions >= kManyDimensions;
+    plan.variant = plan.tree.points_only ? "tiled_scan" : "box_tree";
   }
-  plan.tile = {{"queries", kBlockSize / kWarpSize}};
-  plan.split = split_blocks(blocks_for(queries * kWarpSize), platform);
+  const int64_t tile = int64_t{kBlockSize / kWarpSize} * (plan.tree.points_only ? kScanQueries : 1);
+  plan.tile = {{"queries", tile}};
+  plan.split = split_blocks(ceil_div(queries, tile), platform);
 }
 
 template <class Real, int kDimensions>
@@ -90,11 +95,14 @@ class SearchJob {
   }
 
   void find_first(const Findings& findings) const {
-    launch(job_, FindFirst<Real, kDimensions>{space_, grid_, findings}, plan_.split.tasks);
+    launch(job_, FindFirst<Real, kDimensions>{space_, grid_, findings},
+           blocks_for(space_.y.size * kWarpSize));
   }
 
   void write(const Findings& findings) const {
     if (!plan_.rule.nearest) return find_first(findings);
+    if (plan_.tree.points_only)
+      return launch(job_, ScanForNearest<Real>{space_, tree_, findings}, plan_.split.tasks);
     launch(job_, FindNearest<Real, kDimensions>{space_, tree_, findings}, plan_.split.tasks);
   }
 

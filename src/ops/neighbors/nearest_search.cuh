@@ -1,30 +1,11 @@
-// The search for the nearest on CUDA. A warp walks the tree of boxes, nearer children first, and
-// keeps the best 32 in order across its lanes. For more it walks again, through the shell that lies
-// beyond the last one found.
+// The search for the nearest on CUDA. A warp walks the tree of boxes, nearer children first.
 #pragma once
 
 #include <bit>
-#include <limits>
 
-#include "ops/neighbors/search.cuh"
+#include "ops/neighbors/ranking.cuh"
 
 namespace bevops::gpu {
-
-template <class Real>
-struct Candidate {
-  // It comes after every point, even one whose distance overflows.
-  static __device__ Candidate none() { return {std::numeric_limits<Real>::infinity(), kNoPoint}; }
-
-  __device__ bool precedes(Candidate other) const {
-    return distance < other.distance || (distance == other.distance && index < other.index);
-  }
-  __device__ Candidate of_lane(int lane) const {
-    return {__shfl_sync(kWholeWarp, distance, lane), __shfl_sync(kWholeWarp, index, lane)};
-  }
-
-  Real distance;
-  uint32_t index;
-};
 
 template <class Real, int kDimensions>
 class NearestWalk {
@@ -36,20 +17,14 @@ class NearestWalk {
         centre_(space.y, warp.item),
         scene_(scene),
         skipped_(space.skipped_by(warp.item)),
-        lane_(warp.lane),
-        limit_(space.rule.is_knn ? Candidate<Real>::none()
-                                 : Candidate<Real>{space.rule.template squared_radius<Real>(), 0}) {
-  }
+        lane_(warp.lane) {}
 
   // Writes the next `wanted` indices, at most 32, and returns how many there were.
-  BEVOPS_LANEWISE int find_next(int wanted, int64_t* to) {
-    kept_ = worst_ = limit_;
-    last_lane_ = wanted - 1;
+  BEVOPS_LANEWISE int find_next(const neighbors::Rule& rule, int wanted, int64_t* to) {
+    wanted_ = wanted;
+    ranking_.begin(rule);
     enter<kMaxLevels - 1>(0);
-    passed_ = worst_;
-    const bool found = lane_ < wanted && kept_.precedes(limit_);
-    if (found) to[lane_] = kept_.index;
-    return __popc(__ballot_sync(kWholeWarp, found));
+    return ranking_.end(rule, lane_, wanted, to);
   }
 
  private:
@@ -58,8 +33,8 @@ class NearestWalk {
   BEVOPS_LANEWISE Candidate<Real> bound_of(int level, int64_t node) const {
     if (!holds(nodes_over(scene_, level), node)) return Candidate<Real>::none();
     node += tree_.first_node[level];
-    if (passed_.distance > 0 && tree_.farthest(centre_, node) < passed_.distance)
-      return Candidate<Real>::none();
+    const Real passed = ranking_.distance_passed();
+    if (passed > 0 && tree_.farthest(centre_, node) < passed) return Candidate<Real>::none();
     return {tree_.nearest(centre_, node), tree_.lowest_index[node]};
   }
 
@@ -72,7 +47,7 @@ class NearestWalk {
     } else {
       bits = static_cast<uint32_t>(std::bit_cast<uint64_t>(bound.distance) >> 32);
     }
-    const uint32_t best = max_in_warp(bound.precedes(worst_) ? ~((bits & ~kLaneBits) | lane_) : 0);
+    const uint32_t best = max_in_warp(ranking_.wants(bound) ? ~((bits & ~kLaneBits) | lane_) : 0);
     return best == 0 ? -1 : static_cast<int>(~best & kLaneBits);
   }
 
@@ -99,12 +74,7 @@ class NearestWalk {
     Candidate<Real> own = Candidate<Real>::none();
     if (holds(scene_, place) && tree_.indices[place] != skipped_)
       own = {centre_.distance_to(tree_.points, place), tree_.indices[place]};
-    for_each_voter(own.precedes(worst_) && passed_.precedes(own), [&](int lane) {
-      const Candidate<Real> next = own.of_lane(lane);
-      const Candidate<Real> before = kept_.of_lane(lane_ > 0 ? lane_ - 1 : 0);
-      if (next.precedes(kept_)) kept_ = lane_ > 0 && next.precedes(before) ? before : next;
-    });
-    worst_ = kept_.of_lane(last_lane_);
+    ranking_.offer(own, lane_, wanted_);
   }
 
   const PointTree<Real>& tree_;
@@ -112,32 +82,14 @@ class NearestWalk {
   Range scene_;
   int64_t skipped_;
   int lane_;
-  int last_lane_ = 0;
-  Candidate<Real> limit_;
-  Candidate<Real> passed_{-1, 0};  // the last of the earlier walks
-  Candidate<Real> kept_{};
-  Candidate<Real> worst_{};
+  int wanted_ = 0;
+  Ranking<Real> ranking_;
 };
-
-// A bitonic network whose comparisons all send the lower first, so that any length will do.
-BEVOPS_LANEWISE void sort_in_warp(int64_t* row, int64_t count, int lane) {
-  for (int64_t run = 1; run < count; run *= 2) {
-    for (int64_t step = run; step > 0; step /= 2) {
-      __syncwarp();
-      for (int64_t i = lane; i < count; i += kWarpSize) {
-        const int64_t other = i ^ (step == run ? (2 * run) - 1 : step);
-        if (other <= i || other >= count) continue;
-        const int64_t first = row[i];
-        const int64_t second = row[other];
-        row[i] = std::min(first, second);
-        row[other] = std::max(first, second);
-      }
-    }
-  }
-}
 
 template <class Real, int kDimensions>
 struct FindNearest {
+  static constexpr int kResidentBlocks = kDimensions == 0 ? 1 : sizeof(Real) == 4 ? 3 : 2;
+
   SearchSpace<Real> space;
   PointTree<Real> tree;
   Findings findings;
@@ -150,13 +102,10 @@ struct FindNearest {
     int64_t count = 0;
     if (scene.end > scene.begin && space.y.is_finite(warp.item)) {
       NearestWalk<Real, kDimensions> walk(space, tree, warp, scene);
-      for (int found = kWarpSize; found == kWarpSize && count < space.rule.cap; count += found) {
-        const int64_t left = space.rule.cap - count;
-        found = walk.find_next(left < kWarpSize ? static_cast<int>(left) : kWarpSize, row + count);
-      }
+      for (int found = kWarpSize; found == kWarpSize && count < space.rule.cap; count += found)
+        found = walk.find_next(space.rule, wanted_after(space.rule, count), row + count);
     }
-    if (!space.rule.is_knn) sort_in_warp(row, count, warp.lane);
-    findings.finish_row(warp, count);
+    finish_ranked_row(space.rule, findings, warp.item, warp.lane, count);
   }
 };
 

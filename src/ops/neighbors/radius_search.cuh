@@ -13,6 +13,8 @@ inline constexpr int64_t kSmallScene = 512;
 // Finds the lowest indices, up to the cap. If there is nowhere to put them, it only counts them.
 template <class Real, int kDimensions>
 struct FindFirst {
+  static constexpr int kResidentBlocks = 4;
+
   SearchSpace<Real> space;
   CellGrid grid;
   Findings findings;
@@ -41,7 +43,7 @@ struct FindFirst {
       if (hit && row != nullptr && place < cap) row[place] = point;
       found += __popc(hits);
     }
-    if (row != nullptr) return findings.finish_row(warp, std::min(found, cap));
+    if (row != nullptr) return findings.finish_row(query, warp.lane, std::min(found, cap));
     if (warp.lane == 0) findings.counts[query] = std::min(found, cap);
   }
 };

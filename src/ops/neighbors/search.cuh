@@ -1,4 +1,4 @@
-// What the searches on CUDA are given, and where they put what they find. A warp takes one query.
+// What the searches on CUDA are given, and where they put what they find.
 #pragma once
 
 #include "ops/neighbors/neighbors.h"
@@ -20,15 +20,14 @@ struct Findings {
     return neighbors + (starts != nullptr ? starts[query] : query * row_length);
   }
 
-  // Writes all but the neighbours themselves.
-  __device__ void finish_row(const Team& warp, int64_t count) const {
+  // A warp writes all but the neighbours themselves.
+  __device__ void finish_row(int64_t query, int lane, int64_t count) const {
     if (starts != nullptr) {
-      for (int64_t i = warp.lane; i < count; i += kWarpSize)
-        queries[starts[warp.item] + i] = warp.item;
+      for (int64_t i = lane; i < count; i += kWarpSize) queries[starts[query] + i] = query;
       return;
     }
-    if (warp.lane == 0) counts[warp.item] = count;
-    for (int64_t i = count + warp.lane; i < row_length; i += kWarpSize) row_of(warp.item)[i] = -1;
+    if (lane == 0) counts[query] = count;
+    for (int64_t i = count + lane; i < row_length; i += kWarpSize) row_of(query)[i] = -1;
   }
 
   int64_t* neighbors;

@@ -4,7 +4,6 @@
 #include "cuda/launch.cuh"
 #include "cuda/primitives.h"
 #include "cuda/warp.cuh"
-#include "ops/points/rows.h"
 #include "ops/points/scenes.h"
 
 namespace bevops::gpu {
@@ -26,6 +25,14 @@ struct Columns {
     return finite;
   }
 };
+
+// Kernels may read this far past the last column, and ignore what they get.
+inline constexpr int64_t kColumnSlack = 128;
+
+inline Region reserve_columns(Plan& plan, int64_t size, int64_t dimensions, DType real) {
+  return reserve(plan, checked_product(checked_sum(checked_product(size, dimensions), kColumnSlack),
+                                       size_of(real)));
+}
 
 // One of the points. Up to a few axes, it stays in registers; kDimensions is 0 for any number.
 template <class Real, int kDimensions>

@@ -100,7 +100,7 @@ TreePlan::TreePlan(Plan& plan, int64_t size, int64_t dimensions, DType real) {
     first_node[levels + 1] = first_node[levels] + count;
   }
   const int64_t index_bytes = size_of(DType::kInt32);
-  points = reserve(plan, checked_product(size, dimensions, size_of(real)));
+  points = reserve_columns(plan, size, dimensions, real);
   indices = reserve(plan, size * index_bytes);
   groups = reserve(plan, size * index_bytes);
   boxes = reserve(plan, checked_product(first_node[levels], dimensions, size_of(real)), 2);
@@ -124,9 +124,12 @@ PointTree<Real> build_tree(const TreePlan& plan, const Job& job, const Columns<R
   if (cloud.size == 0) return tree;
 
   launch(job, GroupPoints<Real>{cloud, scenes, groups, indices}, blocks_for(cloud.size));
-  sort_in_z_order(job, {cloud.data, sizeof(Real) == 8, cloud.size, cloud.dimensions, groups},
-                  indices);
+  sort_in_z_order(
+      job,
+      {cloud.data, sizeof(Real) == 8, cloud.size, plan.points_only ? 0 : cloud.dimensions, groups},
+      indices);
   launch(job, ArrangePoints<Real>{cloud, groups, indices, arranged}, blocks_for(cloud.size));
+  if (plan.points_only) return tree;
   BoundNodes<Real> bound{tree.points, tree.points, indices, {0, cloud.size}, {},
                          pitch,       low,         high,    lowest_index};
   for (int level = 0; level < plan.levels; ++level) {

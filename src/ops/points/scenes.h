@@ -6,26 +6,13 @@
 #include <optional>
 
 #include "bevops/call.h"
+#include "core/end_of_run.h"
 #include "core/index_vector.h"
 
 namespace bevops {
 
 // Kernels carry a point's index in a lane as wide as a float.
 inline constexpr int64_t kMaxPoints = std::numeric_limits<int32_t>::max();
-
-// The first place in `range` where holds(place) is false. It is false at every later one too.
-template <class Predicate>
-BEVOPS_HOST_DEVICE int64_t end_of_run(Range range, Predicate holds) {
-  while (range.begin < range.end) {
-    const int64_t middle = range.begin + ((range.end - range.begin) / 2);
-    if (holds(middle)) {
-      range.begin = middle + 1;
-    } else {
-      range.end = middle;
-    }
-  }
-  return range.begin;
-}
 
 class SceneIndex {
  public:

@@ -54,6 +54,8 @@ struct TreePlan {
   TreePlan() = default;
   TreePlan(Plan& plan, int64_t size, int64_t dimensions, DType real);
 
+  // Whether to stop at the points, which then keep their order but for the non-finite ones.
+  bool points_only = false;
   int levels = 0;  // at least two, and the top one has at most 32 nodes
   int64_t first_node[kMaxLevels + 1] = {};
   Region points, indices, groups, boxes, lowest_index;

@@ -49,8 +49,7 @@ struct FindBoxes {
     if (point - lane >= problem.points) return;
     // Spare threads stay, to test boxes for their warp.
     const ConstMatrix row = points[scene].from(std::min(point, problem.points - 1));
-    const auto x = load<Real>(row, 0, 0);
-    const auto y = load<Real>(row, 0, 1);
+    const auto [x, y] = load_pair<Real>(row, 0, 0);
     const auto z = load<Real>(row, 0, 2);
     const BoxBounds<Real> reach = bounds_of_warp(x, y);
     const PreparedBox* const boxes = prepared + (scene * problem.boxes);

@@ -2,6 +2,7 @@
 // index order. Marking each voxel's first point, and summing the marks in the points' own order,
 // then numbers the voxels as the CPU first sees them.
 #include "core/dispatch.h"
+#include "cuda/divisor.cuh"
 #include "cuda/elements.cuh"
 #include "ops/points/cloud.cuh"
 #include "ops/voxelize/voxelize.h"
@@ -150,21 +151,18 @@ struct FillVoxels {
   const uint32_t* order;
   const int64_t* starts;
   const int64_t* counts;
-  int64_t max_points;
-  int64_t columns;
+  Divisor max_points, columns;
   int64_t elements;
   Bits* voxels;
 
   __device__ void operator()(int64_t block) const {
     const int64_t i = thread_in_grid(block);
     if (i >= elements) return;
-    const int64_t voxel = i / columns / max_points;
-    const int64_t rank = i / columns % max_points;
+    const auto [slot, column] = columns.divide(i);
+    const auto [voxel, rank] = max_points.divide(slot);
     Bits value = 0;
-    if (rank < counts[voxel]) {
-      const ConstMatrix element = points.from(order[starts[voxel] + rank], i % columns);
-      value = *reinterpret_cast<const Bits*>(element.data);
-    }
+    if (rank < counts[voxel])
+      value = data_as<Bits>(points)[offset_of(points, order[starts[voxel] + rank], column)];
     voxels[i] = value;
   }
 };

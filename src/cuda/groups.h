@@ -1,0 +1,31 @@
+// Groups items by a whole-number key on the device, so that each key's sum can have one owner.
+#pragma once
+
+#include "core/index_vector.h"
+#include "core/job.h"
+
+namespace bevops::gpu {
+
+// Key k has the places from starts[k] up to starts[k + 1]. Within a key, items keep their order.
+struct Groups {
+  BEVOPS_HOST_DEVICE uint32_t item_at(int64_t place) const {
+    return order != nullptr ? order[place] : static_cast<uint32_t>(place);
+  }
+
+  const uint32_t* starts = nullptr;
+  const uint32_t* order = nullptr;  // null if the items came in order
+};
+
+struct GroupsPlan {
+  GroupsPlan() = default;
+  // For fewer than 2^32 items. If not `sorts`, they must come in order.
+  GroupsPlan(Plan& plan, int64_t items, int64_t keys, bool sorts = true);
+
+  bool sorts = true;
+  Region sorted_keys, order, starts;
+};
+
+// Keys are below `limit`. An item whose key is -1 is in no group.
+Groups group_by(const GroupsPlan& plan, const Job& job, const IndexVector& keys, int64_t limit);
+
+}  // namespace bevops::gpu

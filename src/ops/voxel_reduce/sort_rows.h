@@ -1,0 +1,23 @@
+// Finds the voxels of voxel_reduce on CUDA, by sorting the rows of coordinates.
+#pragma once
+
+#include "cuda/groups.h"
+
+namespace bevops::gpu {
+
+struct RowSortPlan {
+  RowSortPlan() = default;
+  RowSortPlan(Plan& plan, int64_t rows);
+
+  Region keys, order, starts, bounds, marks;
+};
+
+struct SortedVoxels {
+  Groups points;
+  int64_t count = 0;
+};
+
+// Also allocates and writes the voxels' coordinates, and writes each point's voxel.
+SortedVoxels find_voxels(const RowSortPlan& plan, Job& job);
+
+}  // namespace bevops::gpu
