@@ -1,6 +1,7 @@
 """A workload before and after the switch. `install()` is for good, so each side is a process."""
 
 import multiprocessing
+import os
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
@@ -12,6 +13,9 @@ _workload = None
 def _prepare(switched, library, build):
     global _workload
     if library == "mmcv":
+        # conda-forge's OpenCV would let OpenMP shrink its teams under load. PyTorch then runs on
+        # one thread, and a convolution's backward pass can wait for ever for the other.
+        os.environ["OPENCV_FOR_OPENMP_DYNAMIC_DISABLE"] = "1"
         import mmcv
 
         # mmdetection3d refuses 2.2 by its number, and no earlier build takes PyTorch 2.5.

@@ -41,8 +41,9 @@ class PointPillars(Workload):
     def __init__(self, sweep, config=POINTPILLARS):
         import mmdet3d
         from mmdet3d.registry import MODELS
-        from mmengine import Config, init_default_scope
+        from mmengine import Config, MMLogger, init_default_scope
 
+        MMLogger.get_current_instance().setLevel("WARNING")  # or it lists every weight
         init_default_scope("mmdet3d")
         settings = Config.fromfile(Path(mmdet3d.__file__).parent / ".mim/configs" / config).model
         # Untrained scores are all low, and NMS would get nothing to do.
