@@ -8,20 +8,30 @@ from bevops.torch.gradients.formula import (
     Gradients,
     again,
     derivative_of,
+    first_derivative,
+    first_derivative_only,
     gradients_of,
     total_of,
 )
 
 
-def _first_derivative(name: str, flags: dict[str, str]) -> None:
-    @derivative_of(name)
-    def first(arguments: dict[str, Any], needed: set[str], grad: Tensor) -> Gradients:
-        return gradients_of(name, flags, arguments, needed, grad=grad)
+def _along_linear_input(
+    name: str,
+    flags: dict[str, str],
+    arguments: dict[str, Any],
+    needed: set[str],
+    key: str,
+    direction: Tensor,
+) -> Gradients:
+    """Second derivatives. The operator is linear in `key`, so the direction takes its place."""
+    moved = arguments | {key: direction}
+    found = gradients_of(name, flags, moved, needed - {key})
+    return found | {"grad": again(name, moved)} if "grad" in needed else found
 
 
 def _linear_in_each(name: str, flags: dict[str, str]) -> None:
-    """For a product of two inputs, where a direction simply takes one's place."""
-    _first_derivative(name, flags)
+    """For a product of two inputs."""
+    first_derivative(name, flags)
 
     @derivative_of(f"{name}_backward")
     def second(
@@ -29,17 +39,13 @@ def _linear_in_each(name: str, flags: dict[str, str]) -> None:
     ) -> Gradients:
         parts = []
         for (key, flag), direction in zip(flags.items(), directions, strict=True):
-            if direction is None or not arguments[flag]:
-                continue
-            moved = arguments | {key: direction}
-            parts.append(gradients_of(name, flags, moved, needed - {key}))
-            if "grad" in needed:
-                parts.append({"grad": again(name, moved)})
+            if direction is not None and arguments[flag]:
+                parts.append(_along_linear_input(name, flags, arguments, needed, key, direction))
         return total_of(parts)
 
 
 def _deformable(name: str, features: str, weights: str) -> None:
-    _first_derivative(
+    first_derivative_only(
         name,
         {
             features: "features_grad",
@@ -47,10 +53,6 @@ def _deformable(name: str, features: str, weights: str) -> None:
             weights: "weights_grad",
         },
     )
-
-    @derivative_of(f"{name}_backward")
-    def second(*_: Any) -> Gradients:
-        raise NotImplementedError(f"{name} has no second derivative")
 
 
 _linear_in_each(
@@ -61,7 +63,7 @@ _deformable("ms_deform_attn", "value", "attention_weights")
 _deformable("deformable_aggregation", "features", "weights")
 
 _SAMPLING_FLAGS = {"input": "input_grad", "grid": "grid_grad"}
-_first_derivative("grid_sample", _SAMPLING_FLAGS)
+first_derivative("grid_sample", _SAMPLING_FLAGS)
 
 
 @derivative_of("grid_sample_backward")
@@ -73,10 +75,11 @@ def _grid_sample_backward(
 ) -> Gradients:
     parts = []
     if along_input is not None and arguments["input_grad"]:
-        moved = arguments | {"input": along_input}
-        parts.append(gradients_of("grid_sample", _SAMPLING_FLAGS, moved, needed - {"input"}))
-        if "grad" in needed:
-            parts.append({"grad": again("grid_sample", moved)})
+        parts.append(
+            _along_linear_input(
+                "grid_sample", _SAMPLING_FLAGS, arguments, needed, "input", along_input
+            )
+        )
     if along_grid is not None and arguments["grid_grad"]:
         # A step along the grid's x or y samples the image's derivative along that axis.
         for axis, order in enumerate(("derivative_x", "derivative_y")):
@@ -89,7 +92,7 @@ def _grid_sample_backward(
     return total_of(parts)
 
 
-@derivative_of("la_preprocess", reads_inputs=False)
+@derivative_of("la_preprocess", reads=())
 def _la_preprocess(arguments: dict[str, Any], needed: set[str], *grads: Tensor | None) -> Gradients:
     return {
         key: grad[:, :, : arguments[key].shape[1]].transpose(1, 2).to(arguments[key].dtype)

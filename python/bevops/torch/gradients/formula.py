@@ -1,6 +1,8 @@
 """Registers derivatives, and helps to write them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import compress
 from types import SimpleNamespace
 from typing import Any, TypeAlias
 
@@ -17,30 +19,42 @@ Gradients: TypeAlias = dict[str, Tensor]
 Formula: TypeAlias = Callable[..., Gradients]
 
 
-def derivative_of(name: str, *, reads_inputs: bool = True) -> Callable[[Formula], Formula]:
-    """Registers a formula. Unless it `reads_inputs`, it sees only their shapes and types."""
+@cache
+def _parameters(name: str) -> dict[str, Any]:
+    """An operator's inputs and attributes in order, with their defaults."""
     declared = schema(name)
-    inputs = [entry.name for entry in declared.inputs]
-    names = inputs + [entry.name for entry in declared.attributes]
-    defaults = tuple(entry.default for entry in declared.attributes)
+    inputs = dict.fromkeys(entry.name for entry in declared.inputs)
+    return inputs | {entry.name: entry.default for entry in declared.attributes}
+
+
+def derivative_of(name: str, *, reads: Sequence[str] | None = None) -> Callable[[Formula], Formula]:
+    """Registers a formula. It `reads` the named inputs and outputs, by default every input.
+
+    Only those are kept alive. Of any other input it sees the shape and the type.
+    """
+    declared, parameters = schema(name), _parameters(name)
+    input_names = [entry.name for entry in declared.inputs]
+    output_names = [entry.name for entry in declared.outputs]
+    saved = input_names if reads is None else reads
+    unread = [key for key in input_names if key not in saved]
     operator = getattr(torch.ops.bevops, name).default
 
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
-        tensors, ctx.attributes = inputs[: len(declared.inputs)], inputs[len(declared.inputs) :]
-        if reads_inputs:
-            ctx.save_for_backward(*tensors)
-        else:
-            ctx.specs = [SimpleNamespace(shape=t.shape, dtype=t.dtype) for t in tensors]
-        ctx.attributes += defaults[len(ctx.attributes) :]
+        given = parameters | dict(zip(parameters, inputs, strict=False))
+        outputs = output if len(output_names) > 1 else (output,)
+        tensors = dict(zip(output_names, outputs, strict=True)) | given
+        ctx.save_for_backward(*(tensors[key] for key in saved))
+        ctx.unsaved = {entry.name: given[entry.name] for entry in declared.attributes} | {
+            key: SimpleNamespace(shape=given[key].shape, dtype=given[key].dtype) for key in unread
+        }
         ctx.set_materialize_grads(False)
 
     def register(formula: Formula) -> Formula:
         def backward(ctx: Any, *grads: Tensor | None) -> tuple[Tensor | None, ...]:
-            values = (*(ctx.saved_tensors if reads_inputs else ctx.specs), *ctx.attributes)
-            arguments = dict(zip(names, values, strict=True))
-            needed = {key for key, need in zip(inputs, ctx.needs_input_grad, strict=False) if need}
+            arguments = dict(zip(saved, ctx.saved_tensors, strict=True)) | ctx.unsaved
+            needed = set(compress(input_names, ctx.needs_input_grad))
             found = formula(arguments, needed, *grads) if any(g is not None for g in grads) else {}
-            return tuple(found.get(key) if key in needed else None for key in names)
+            return tuple(found.get(key) if key in needed else None for key in parameters)
 
         torch.library.register_autograd(
             f"bevops::{name}", backward, setup_context=setup_context, lib=LIBRARY
@@ -61,12 +75,8 @@ def derivative_of(name: str, *, reads_inputs: bool = True) -> Callable[[Formula]
 
 def again(name: str, arguments: dict[str, Any], **changes: Any) -> Any:
     """Calls an operator with those of `arguments` that it takes, and `changes`."""
-    declared = schema(name)
-    given = {entry.name: entry.default for entry in declared.attributes} | arguments | changes
-    names = [entry.name for entry in declared.inputs] + [
-        entry.name for entry in declared.attributes
-    ]
-    return call(name, tuple(given[key] for key in names))
+    given = arguments | changes
+    return call(name, tuple(given.get(key, default) for key, default in _parameters(name).items()))
 
 
 def gradients_of(
@@ -86,6 +96,22 @@ def total_of(parts: list[Gradients]) -> Gradients:
         for key, gradient in part.items():
             total[key] = total[key] + gradient if key in total else gradient
     return total
+
+
+def first_derivative(name: str, flags: dict[str, str]) -> None:
+    """For an operator whose backward operator gives the gradients that `flags` ask for."""
+
+    @derivative_of(name)
+    def first(arguments: dict[str, Any], needed: set[str], grad: Tensor) -> Gradients:
+        return gradients_of(name, flags, arguments, needed, grad=grad)
+
+
+def first_derivative_only(name: str, flags: dict[str, str]) -> None:
+    first_derivative(name, flags)
+
+    @derivative_of(f"{name}_backward", reads=())
+    def second(*_: Any) -> Gradients:
+        raise NotImplementedError(f"{name}: second derivatives are not supported")
 
 
 def without_derivative(*names: str) -> None:
