@@ -8,6 +8,9 @@ from bevops.compat._offsets import offsets_of
 
 __all__ = ["ball_query", "furthest_point_sample", "knn", "three_nn"]
 
+_CAP_GROWTH = 4
+_PAIRS_AT_ONCE = 1 << 20  # bounds memory, however many points lie within min_radius
+
 
 class _Search:
     """Points and queries as rows, with each scene's offsets."""
@@ -38,17 +41,38 @@ class _Search:
             self.points, self.queries, radius, width, ptr_x=self.ptr_x, ptr_y=self.ptr_y
         )[0]
 
-    def in_shell(self, inner: float, outer: float, width: int) -> Tensor:
-        # No cap yet: the first points of the ball may all lie in the hole.
-        edges = bevops.radius(self.points, self.queries, outer, ptr_x=self.ptr_x, ptr_y=self.ptr_y)
+    def in_shell(self, inner: float, outer: float, width: int, cap: int) -> Tensor:
+        """Filters the ball's first `cap` points, and looks further only where they are too few."""
+        edges = bevops.radius(
+            self.points,
+            self.queries,
+            outer,
+            ptr_x=self.ptr_x,
+            ptr_y=self.ptr_y,
+            max_num_neighbors=cap,
+        )
         squares = _squared_lengths(self.queries[edges[0]], self.points[edges[1]])
         outside_hole = squares >= squares.new_tensor(inner).square()
-        return self._table(edges[:, outside_hole | (squares == 0)], width)
+        table = self._table(edges[:, outside_hole | (squares == 0)], width)
+
+        capped = edges[0].bincount(minlength=len(table)) == cap
+        short = (capped & (table < 0).any(1)).nonzero()[:, 0]
+        if len(short):
+            for rows in short.split(max(1, _PAIRS_AT_ONCE // (_CAP_GROWTH * cap))):
+                table[rows] = self._of_queries(rows).in_shell(
+                    inner, outer, width, _CAP_GROWTH * cap
+                )
+        return table
 
     def within_scenes(self, table: Tensor) -> Tensor:
         """Turns rows of `points` into indices within the scene, and padding into 0."""
         starts = self.ptr_x[:-1].repeat_interleave(self.ptr_y.diff(), output_size=len(table))
         return (table - starts.to(table.device)[:, None]).clamp_(min=0).int()
+
+    def _of_queries(self, rows: Tensor) -> "_Search":
+        """`rows` must rise."""
+        ptr_y = torch.searchsorted(rows, self.ptr_y.to(rows.device))
+        return _Search(self.points, self.queries[rows], self.ptr_x, ptr_y)
 
     def _table(self, edges: Tensor, width: int) -> Tensor:
         """Each query's first neighbours, padded with -1."""
@@ -96,23 +120,26 @@ def ball_query(
     xyz_batch_cnt: Tensor | None = None,
     center_xyz_batch_cnt: Tensor | None = None,
 ) -> Tensor:
-    """`[B,M,sample_num]`: the first points at each centre, or from `min_radius` to `max_radius`.
+    """`[B,M,sample_num]`: the first points from `min_radius` to `max_radius` of each centre.
 
-    Spare slots repeat the first hit, and no hit gives zeros. With counts, the scenes are stacked
-    as `[N,3]` and `[M,3]`, the result is `[M,sample_num]`, and a row with no hit begins with -1.
+    A point at the centre itself is a hit too. Spare slots repeat the first hit, and no hit gives
+    zeros. With counts, the scenes are stacked as `[N,3]` and `[M,3]`, the result is
+    `[M,sample_num]`, and a row with no hit begins with -1.
     """
     if not 0 <= min_radius < max_radius:
         raise ValueError(
             f"ball_query: min_radius must be at least 0 and below max_radius, "
             f"got {min_radius} and {max_radius}"
         )
+    if sample_num < 0:
+        raise ValueError(f"ball_query: sample_num must be at least 0, got {sample_num}")
     if xyz_batch_cnt is None or center_xyz_batch_cnt is None:
         search = _Search.of_batch("ball_query", xyz, center_xyz)
     else:
         offsets = offsets_of(xyz_batch_cnt), offsets_of(center_xyz_batch_cnt)
         search = _Search(xyz, center_xyz, *offsets)
     if min_radius:
-        table = search.in_shell(min_radius, max_radius, sample_num)
+        table = search.in_shell(min_radius, max_radius, sample_num, _CAP_GROWTH * sample_num)
     else:
         table = search.in_ball(max_radius, sample_num)
     first = table[:, :1]
