@@ -47,3 +47,15 @@ def test_ball_query_looks_past_a_crowded_hole_in_pieces(device, pairs_found, mon
 def test_ball_query_refuses_a_negative_count():
     with pytest.raises(ValueError, match="ball_query: sample_num must be at least 0, got -1"):
         ops.ball_query(0.1, 1, -1, torch.zeros(1, 2, 3), torch.zeros(1, 2, 3))
+
+
+def test_gathers_refuse_fractional_indices():
+    with pytest.raises(TypeError, match="gather_points: indices must be int32 or int64"):
+        ops.gather_points(torch.zeros(1, 2, 3), torch.tensor([[1.7]]))
+
+
+@pytest.mark.parametrize("counts", [[2, 2], [3]])
+def test_stacked_grouping_refuses_counts_that_miss_the_features(counts):
+    indices, index_counts = torch.tensor([[1], [1]]), torch.tensor([1, 1])
+    with pytest.raises(ValueError, match="features_batch_cnt must be 2 counts that add up to 3"):
+        ops.grouping_operation(torch.ones(3, 2), indices, torch.tensor(counts), index_counts)

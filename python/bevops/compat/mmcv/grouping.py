@@ -8,12 +8,18 @@ from bevops.compat._offsets import offsets_of
 __all__ = ["gather_points", "grouping_operation", "three_interpolate"]
 
 
+def _check_integers(name: str, indices: Tensor) -> None:
+    if indices.dtype not in (torch.int32, torch.int64):
+        raise TypeError(f"{name}: indices must be int32 or int64, got {indices.dtype}")
+
+
 def _gather(name: str, features: Tensor, indices: Tensor, rank: int) -> Tensor:
     if features.ndim != 3 or indices.ndim != rank or len(features) != len(indices):
         raise ValueError(
             f"{name}: features must have shape [B,C,N], and indices {rank} axes with the same B, "
             f"got {list(features.shape)} and {list(indices.shape)}"
         )
+    _check_integers(name, indices)
     columns = indices.flatten(1).long()[:, None].expand(-1, features.shape[1], -1)
     return features.gather(2, columns).view(*features.shape[:2], *indices.shape[1:])
 
@@ -42,6 +48,14 @@ def grouping_operation(
             f"grouping_operation: stacked features must have shape [N,C], and indices "
             f"[{len(scene)},S], got {list(features.shape)} and {list(indices.shape)}"
         )
+    if features_batch_cnt.shape != indices_batch_cnt.shape or features_batch_cnt.sum() != len(
+        features
+    ):
+        raise ValueError(
+            f"grouping_operation: features_batch_cnt must be {len(indices_batch_cnt)} counts that "
+            f"add up to {len(features)}, got {features_batch_cnt.tolist()}"
+        )
+    _check_integers("grouping_operation", indices)
     inside = (indices >= 0) & (indices < features_batch_cnt[scene])
     rows = (indices + offsets_of(features_batch_cnt)[scene]).where(inside, -1)
     then_zeros = torch.cat([features, features.new_zeros(1, features.shape[1])])
