@@ -43,7 +43,8 @@ def compiled_or_stand_in(name: str, **members: Any) -> ModuleType:
     """A library that is installed and loads goes on serving what bevops does not cover."""
     try:
         return import_module(name)
-    except (ImportError, OSError):
+    # torch_cluster raises the last if it was built for another CUDA.
+    except (ImportError, OSError, RuntimeError):
         return stand_in(name, **members)
 
 

@@ -16,7 +16,10 @@ def as_points(x: Tensor, cosine: bool = False) -> Tensor:
     """Floating-point `[N,D]`. Between unit vectors, the nearest has the largest cosine."""
     points = x[:, None] if x.ndim == 1 else x
     points = points if points.is_floating_point() else points.double()
-    return normalize(points) if cosine else points
+    if not cosine:
+        return points
+    # Half is widened first, as in the searches.
+    return normalize(points.to(torch.promote_types(points.dtype, torch.float32)))
 
 
 def _no_edges(x: Tensor) -> Tensor:
