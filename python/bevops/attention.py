@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from bevops._call import Array, Metadata, call, dtype_name
+from bevops._arrays import Array, Metadata, dtype_name
+from bevops._call import call
 
 __all__ = ["geometric_kernel_attention", "geometric_kernel_attention_backward", "la_preprocess"]
 

@@ -2,7 +2,8 @@
 
 from typing import Any, Literal, TypeAlias
 
-from bevops._call import Array, call
+from bevops._arrays import Array
+from bevops._call import call
 
 __all__ = [
     "boxes_iou_3d",

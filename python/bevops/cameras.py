@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from bevops._call import Array, Metadata, call, is_tensor
+from bevops._arrays import Array, Metadata, is_tensor
+from bevops._call import call
 
 __all__ = [
     "bev_pool",

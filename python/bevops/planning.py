@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bevops import _native
-from bevops._call import dtype_name, is_tensor
+from bevops._arrays import dtype_name, is_tensor
 from bevops.schemas import check_device, schema
 
 

@@ -2,7 +2,8 @@
 
 from typing import Literal, TypeAlias
 
-from bevops._call import Array, call
+from bevops._arrays import Array
+from bevops._call import call
 
 __all__ = ["grid_sample", "grid_sample_backward"]
 

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 import bevops
-from bevops._call import Array, Metadata, is_tensor
+from bevops._arrays import Array, Metadata, is_tensor
 from bevops.attention import geometric_kernel_attention
 from bevops.cameras import deformable_aggregation
 from bevops.cameras import ms_deform_attn as multi_scale_deformable_attn

@@ -1,6 +1,7 @@
 """Farthest-point sampling."""
 
-from bevops._call import Array, Metadata, call
+from bevops._arrays import Array, Metadata
+from bevops._call import call
 
 _NAME = "farthest_point_sample"
 

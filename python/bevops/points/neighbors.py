@@ -2,7 +2,8 @@
 
 from typing import Literal, TypeAlias
 
-from bevops._call import Array, Metadata, call
+from bevops._arrays import Array, Metadata
+from bevops._call import call
 
 Keep: TypeAlias = Literal["first", "nearest"]
 

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias, overload
 
-from bevops._call import Array, Metadata, call
+from bevops._arrays import Array, Metadata
+from bevops._call import call
 
 Numbers: TypeAlias = "Sequence[float] | Metadata"
 Reduction: TypeAlias = Literal["max", "sum", "mean"]

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from bevops import _native
-from bevops._call import dtype_name
+from bevops._arrays import dtype_name
 from bevops.schemas import Attribute, Schema, check_device, operators, schema
 
 LIBRARY = torch.library.Library("bevops", "DEF")

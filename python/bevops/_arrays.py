@@ -1,0 +1,20 @@
+"""What NumPy's arrays and PyTorch's tensors have in common, without importing PyTorch."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+    from torch import Tensor
+
+Array = TypeVar("Array", "NDArray[Any]", "Tensor")
+Metadata: TypeAlias = "NDArray[Any] | Tensor | Sequence[int] | Sequence[Sequence[int]]"
+
+
+def is_tensor(array: object) -> bool:
+    return hasattr(array, "requires_grad")
+
+
+def dtype_name(dtype: Any) -> str:
+    """Of a string, a PyTorch dtype, or a NumPy dtype or scalar type."""
+    return str(dtype.__name__ if isinstance(dtype, type) else dtype).removeprefix("torch.")
