@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, overload
+
+import numpy as np
 
 from bevops._arrays import Array, Metadata, is_tensor
 from bevops._call import call
@@ -149,13 +151,24 @@ def bev_pool_backward(
     return result
 
 
+@overload
 def sort_bev_ranks(
     ranks_depth: Array, ranks_feat: Array, ranks_bev: Array
-) -> tuple[Array, Array, Array]:
+) -> tuple[Array, Array, Array]: ...
+@overload
+def sort_bev_ranks(
+    ranks_depth: None, ranks_feat: Array, ranks_bev: Array
+) -> tuple[None, Array, Array]: ...
+def sort_bev_ranks(ranks_depth: Any, ranks_feat: Any, ranks_bev: Any) -> tuple[Any, Any, Any]:
     """Puts `bev_pool`'s entries in the order of their cells, which it then need not do itself."""
-    shapes = [tuple(ranks.shape) for ranks in (ranks_depth, ranks_feat, ranks_bev)]
+    given = [ranks_feat, ranks_bev] if ranks_depth is None else [ranks_depth, ranks_feat, ranks_bev]
+    if not (all(map(is_tensor, given)) or all(isinstance(ranks, np.ndarray) for ranks in given)):
+        kinds = [type(ranks).__name__ for ranks in given]
+        raise TypeError(f"sort_bev_ranks: ranks must be all arrays or all tensors, got {kinds}")
+    shapes = [tuple(ranks.shape) for ranks in given]
     if len(set(shapes)) != 1 or len(shapes[0]) != 1:
         raise ValueError(f"sort_bev_ranks: ranks must be vectors of one length, got {shapes}")
-    cells: Any = ranks_bev
-    order = cells.argsort(stable=True) if is_tensor(cells) else cells.argsort(kind="stable")
-    return ranks_depth[order], ranks_feat[order], ranks_bev[order]
+    order = (
+        ranks_bev.argsort(stable=True) if is_tensor(ranks_bev) else ranks_bev.argsort(kind="stable")
+    )
+    return None if ranks_depth is None else ranks_depth[order], ranks_feat[order], ranks_bev[order]

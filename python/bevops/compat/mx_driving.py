@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 import bevops
@@ -12,7 +13,7 @@ from bevops.attention import geometric_kernel_attention
 from bevops.cameras import deformable_aggregation
 from bevops.cameras import ms_deform_attn as multi_scale_deformable_attn
 from bevops.compat._modules import require_not_imported, stand_in
-from bevops.sampling import Mode, PaddingMode
+from bevops.sampling import grid_sample as grid_sampler2d_v2
 
 __all__ = [
     "bev_pool_v2",
@@ -38,17 +39,6 @@ def radius(
     return narrow
 
 
-def grid_sampler2d_v2(
-    input: Array,
-    grid: Array,
-    mode: Mode = "bilinear",
-    padding_mode: PaddingMode = "zeros",
-    align_corners: bool = False,
-) -> Array:
-    """`bevops.grid_sample`."""
-    return bevops.grid_sample(input, grid, mode, padding_mode, align_corners)
-
-
 def boxes_overlap_bev(boxes_a: Array, boxes_b: Array) -> Array:
     """The common area of 5-column corner boxes, or of 7-column centre boxes."""
     if getattr(boxes_a, "shape", ())[-1:] == (5,):
@@ -61,15 +51,46 @@ def boxes_iou_bev(boxes_a: Array, boxes_b: Array) -> Array:
     return bevops.boxes_overlap_bev(boxes_a, boxes_b, format="xyzwhdr", mode="iou")
 
 
+def _pool_points(feat: Any, coords: Any, shape: Sequence[int]) -> Any:
+    sizes = [list(getattr(array, "shape", ())) for array in (feat, coords)]
+    if len(shape) != 5 or len(sizes[0]) != 2 or sizes[1] != [sizes[0][0], 4]:
+        raise ValueError(
+            "bev_pool_v3: without ranks_feat, expected feat [N,C], ranks_bev [N,4] and "
+            f"bev_feat_shape (B,Z,Y,X,C), got {sizes[0]}, {sizes[1]} and {shape!r}"
+        )
+    library = import_module("torch" if is_tensor(feat) else "numpy")
+    batch, layers, height, width, channels = shape
+    y, x, z, scene = coords.T
+    cells = ((scene * layers + z) * height + y) * width + x
+    # A coordinate out of range would name another cell. As -1, bev_pool refuses it.
+    inside = (coords >= 0).all(1) & (y < height) & (x < width) & (z < layers) & (scene < batch)
+    cells = library.where(inside, cells, -1)
+    rows = library.ones_like(cells).cumsum(0) - 1
+    # The features have no batch axis, so the scenes are stacked along z.
+    stacked = (1, batch * layers, height, width, channels)
+    grid = bevops.bev_pool(None, feat[None, None, None], None, rows, cells, stacked)
+    grid = grid.reshape(channels, batch, layers, height, width).swapaxes(0, 1)
+    return grid.contiguous() if is_tensor(grid) else library.ascontiguousarray(grid)
+
+
 def bev_pool_v3(
     depth: Array | None,
     feat: Array,
     ranks_depth: Array | None,
-    ranks_feat: Array,
+    ranks_feat: Array | None,
     ranks_bev: Array,
     bev_feat_shape: Sequence[int],
 ) -> Array:
-    """`bevops.bev_pool`."""
+    """`bevops.bev_pool`.
+
+    With neither `depth` nor `ranks_feat`, it sums `feat [N,C]` at `ranks_bev [N,4]`, whose rows are
+    (y, x, z, scene).
+    """
+    if ranks_feat is None:
+        if depth is not None:
+            raise ValueError("bev_pool_v3: depth needs ranks_feat, got None")
+        grid: Array = _pool_points(feat, ranks_bev, bev_feat_shape)
+        return grid
     return bevops.bev_pool(depth, feat, ranks_depth, ranks_feat, ranks_bev, bev_feat_shape)
 
 
