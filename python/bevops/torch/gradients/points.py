@@ -36,8 +36,9 @@ def _voxel_reduce_backward(
         return {}
     grad = arguments["grad"]
     shares = again("voxel_reduce_backward", arguments, grad=torch.ones_like(grad))
+    # A point with no share adds exactly 0, whatever its direction holds.
+    terms = (direction * shares.detach()).where(shares != 0, 0).to(grad.dtype)
     # Row 0 takes the dropped points.
-    totals = grad.new_zeros(grad.shape[0] + 1, grad.shape[1]).index_add(
-        0, arguments["inverse"] + 1, (direction * shares.detach()).to(grad.dtype)
-    )
+    totals = grad.new_zeros(grad.shape[0] + 1, grad.shape[1])
+    totals = totals.index_add(0, arguments["inverse"] + 1, terms)
     return {"grad": totals[1:]}
