@@ -7,7 +7,7 @@ JOBS := $(shell nproc)
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(JOBS)
 export PATH := $(BIN):$(PATH)
 
-SOURCES := pyproject.toml CMakeLists.txt $(shell find cmake include src python -type f -not -name '*.pyc')
+SOURCES := pyproject.toml CMakeLists.txt NOTICE $(shell find cmake include src python -type f -not -name '*.pyc')
 CXX_FILES := $(shell find include src python tests bench examples -type f -regex '.*\.\(h\|cc\|inc\|cu\|cuh\)')
 
 .PHONY: demo test test-cpp test-python test-cuda sanitized format bench bench-cpp

@@ -31,7 +31,9 @@ def test_the_wheel_holds_the_package_and_its_licences(dist):
     wheel = zipfile.Path(dist[".whl"])
     package, metadata = sorted(wheel.iterdir(), key=lambda folder: folder.name)
     assert (package / "py.typed").exists()
-    assert "Highway" in (metadata / "licenses/NOTICE").read_text()
+    notice = (metadata / "licenses/NOTICE").read_text()
+    assert "Highway" in notice
+    assert "Permission is hereby granted" in notice  # robin-map's
     assert "Apache License" in (metadata / "licenses/LICENSE").read_text()
     assert "Redistribution" in (package / "LICENSE.nanobind").read_text()
 
