@@ -1,1 +1,1 @@
-"""`bevops demo`: the five core operators at work on one LiDAR sweep."""
+"""`bevops demo`: the operators at work on one LiDAR sweep."""

@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 from bevops.demo.sweeps import Floats
 
 GROUND_CELL = 3.0
-LONGEST_VEHICLE = 7.0
-SHORTEST_VEHICLE = 1.5
+SHORTEST_VEHICLE, LONGEST_VEHICLE = 1.5, 7.0
+NARROWEST_VEHICLE, WIDEST_VEHICLE = 0.8, 3.5
 
 
 def height_above_ground(points: Floats) -> Floats:
@@ -47,8 +47,6 @@ def vehicle_boxes(points: Floats, labels: NDArray[np.int64]) -> Floats:
     fitted = [_fit_box(points[labels == group]) for group in groups[sizes >= 12]]
     boxes = np.array(fitted, np.float32).reshape(-1, 5)
     length, width = boxes[:, 2:4].max(1), boxes[:, 2:4].min(1)
-    return np.asarray(
-        boxes[
-            (length > SHORTEST_VEHICLE) & (length < LONGEST_VEHICLE) & (width > 0.8) & (width < 3.5)
-        ]
-    )
+    length_fits = (length > SHORTEST_VEHICLE) & (length < LONGEST_VEHICLE)
+    width_fits = (width > NARROWEST_VEHICLE) & (width < WIDEST_VEHICLE)
+    return np.asarray(boxes[length_fits & width_fits])

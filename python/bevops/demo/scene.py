@@ -1,17 +1,14 @@
-"""Puts operators to work on a sweep, timing them and checking their answers."""
+"""Puts operators to work on a sweep."""
 
-import time
-import timeit
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 import bevops
 from bevops.demo import objects, reference
+from bevops.demo.steps import Steps
 from bevops.demo.sweeps import Floats, SweepError
 
 REACH = 30.0  # metres from the sensor to the edge of the map
@@ -25,19 +22,10 @@ OBSTACLE_CELL = 0.15
 EGO_ADVANCE, EGO_TURN = 6.0, 25  # metres and degrees
 
 
-@dataclass(frozen=True)
-class Step:
-    operator: str
-    work: str
-    seconds: float
-    reference_seconds: float
-    agrees: bool
-
-
 @dataclass
 class Scene:
     points: Floats
-    steps: list[Step] = field(default_factory=list)
+    steps: Steps = field(default_factory=Steps)
     pillar_coords: NDArray[np.int32] = field(init=False)
     pillar_counts: NDArray[np.int64] = field(init=False)
     centroids: Floats = field(init=False)  # one for each voxel
@@ -53,65 +41,43 @@ class Scene:
     filled_map: Floats = field(init=False)
     warped_map: Floats = field(init=False)
 
-    def run(
-        self, operator: partial[Any], plain: Callable[..., Any], work: str, tolerance: float
-    ) -> Any:
-        result = operator()
-        seconds = min(timeit.repeat(operator, number=1, repeat=5))
-        start = time.perf_counter()
-        expected = plain(*operator.args)
-        reference_seconds = time.perf_counter() - start
-        pairs = (
-            zip(result, expected, strict=True)
-            if isinstance(result, tuple)
-            else [(result, expected)]
-        )
-        agrees = all(
-            a.shape == b.shape and np.allclose(a, b, rtol=0, atol=tolerance) for a, b in pairs
-        )
-        self.steps.append(Step(operator.func.__name__, work, seconds, reference_seconds, agrees))
-        return result
-
 
 def _make_pillars(scene: Scene) -> None:
     size, most = (PILLAR_SIDE, PILLAR_SIDE, POINT_RANGE[5] - POINT_RANGE[2]), len(scene.points)
     gather = partial(bevops.voxelize, scene.points, size, POINT_RANGE, PILLAR_POINTS, most)
     work = f"gather {len(scene.points):,} points into {PILLAR_SIDE} m pillars"
-    _, scene.pillar_coords, scene.pillar_counts = scene.run(gather, reference.voxelize, work, 0)
+    _, scene.pillar_coords, scene.pillar_counts = scene.steps.run(gather, reference.voxelize, work)
 
 
 def _thin_out(scene: Scene) -> None:
     locate = partial(bevops.voxel_coords, scene.points, [VOXEL_SIDE] * 3, POINT_RANGE)
-    coords = scene.run(locate, reference.voxel_coords, f"find each point's {VOXEL_SIDE} m voxel", 0)
+    work = f"find each point's {VOXEL_SIDE} m voxel"
+    coords = scene.steps.run(locate, reference.voxel_coords, work)
     average = partial(bevops.voxel_reduce, scene.points, coords, reduce="mean")
     work = "thin the sweep to one centroid for each voxel"
-    scene.centroids = scene.run(average, reference.voxel_means, work, 2e-3)[0]
+    scene.centroids = scene.steps.run(average, reference.voxel_means, work, 2e-3)[0]
 
 
 def _find_keypoints(scene: Scene) -> None:
     centroids, count = scene.centroids, min(KEYPOINTS, len(scene.centroids))
     sample = partial(bevops.farthest_point_sample, centroids, count)
     work = f"spread {count} keypoints over {len(centroids):,} centroids"
-    scene.keypoints = centroids[scene.run(sample, reference.farthest_point_sample, work, 0)]
+    scene.keypoints = centroids[scene.steps.run(sample, reference.farthest_point_sample, work)]
     assign = partial(bevops.knn, scene.keypoints, centroids, 1)
-    scene.owners = scene.run(
-        assign, reference.knn, "give each centroid to its nearest keypoint", 0
-    )[1]
+    work = "give each centroid to its nearest keypoint"
+    scene.owners = scene.steps.run(assign, reference.knn, work)[1]
     link = partial(bevops.knn_graph, scene.keypoints, KEYPOINT_LINKS)
-    scene.links = scene.run(
-        link, reference.knn_graph, f"link each keypoint to {KEYPOINT_LINKS} others", 0
-    )
+    work = f"link each keypoint to {KEYPOINT_LINKS} others"
+    scene.links = scene.steps.run(link, reference.knn_graph, work)
 
 
 def _group_obstacles(scene: Scene, heights: Floats) -> None:
     standing = scene.points[(heights > 0.35) & (heights < 2.2), :2]
-    scene.obstacles = points = np.unique(np.round(standing / OBSTACLE_CELL), axis=0) * np.float32(
-        OBSTACLE_CELL
-    )
+    cells = np.unique(np.round(standing / OBSTACLE_CELL), axis=0)
+    scene.obstacles = points = cells * np.float32(OBSTACLE_CELL)
     search = partial(bevops.radius, points, points, NEIGHBOUR_RADIUS)
-    edges = scene.run(
-        search, reference.radius, f"link {len(points):,} obstacle points into objects", 0
-    )
+    work = f"link {len(points):,} obstacle points into objects"
+    edges = scene.steps.run(search, reference.radius, work)
     scene.groups = objects.connected_groups(len(points), edges)
 
 
@@ -120,9 +86,8 @@ def _match_boxes(scene: Scene) -> None:
     noise = np.random.default_rng(0).normal(0, [0.4, 0.4, 0.1, 0.1, 0.25], boxes.shape)
     scene.proposals = (boxes + noise).astype(np.float32)
     overlap = partial(bevops.boxes_overlap_bev, boxes, scene.proposals, mode="iou")
-    scene.iou = scene.run(
-        overlap, reference.box_iou, f"match {len(boxes)} fitted boxes to noisy proposals", 1e-5
-    )
+    work = f"match {len(boxes)} fitted boxes to noisy proposals"
+    scene.iou = scene.steps.run(overlap, reference.box_iou, work, 1e-5)
 
 
 def _height_map(points: Floats, heights: Floats, cells: int) -> Floats:
@@ -137,39 +102,31 @@ def _height_map(points: Floats, heights: Floats, cells: int) -> Floats:
 def _fill_map(scene: Scene, heights: Floats) -> None:
     """Each cell attends to a 3 x 3 kernel at two scales, which closes the gaps between rings."""
     sides = np.array([MAP_CELLS, MAP_CELLS // 2])
-    value = np.concatenate([_height_map(scene.points, heights, side) for side in sides])[
-        None, :, None
-    ]
+    pyramid = np.concatenate([_height_map(scene.points, heights, side) for side in sides])
+    levels = np.column_stack([sides, sides]), np.array([0, MAP_CELLS**2])
     cells = np.indices((MAP_CELLS, MAP_CELLS))[::-1].reshape(2, -1).T + 0.5
     kernel = np.indices((3, 3)).reshape(2, -1).T - 1
-    locations = (cells[:, None, None] * (sides / MAP_CELLS)[:, None, None] + kernel)[
-        None, :, None
-    ].astype(np.float32)
+    pixels = cells[:, None, None] * (sides / MAP_CELLS)[:, None, None] + kernel
     closeness = np.exp(-(kernel**2).sum(1)) * np.array([[3], [1]])
-    weights = np.broadcast_to(
-        (closeness / closeness.sum()).astype(np.float32), locations.shape[:-1]
-    )
-    levels = np.column_stack([sides, sides]), np.array([0, MAP_CELLS**2])
+    shares = (closeness / closeness.sum()).astype(np.float32)
+
+    # One batch element and one head.
+    value, locations = pyramid[None, :, None], pixels[None, :, None].astype(np.float32)
+    weights = np.broadcast_to(shares, locations.shape[:-1])
     attend = partial(bevops.geometric_kernel_attention, value, *levels, locations, weights)
-    filled = scene.run(
-        attend,
-        reference.kernel_attention,
-        f"fill a {MAP_CELLS} x {MAP_CELLS} height map from two scales",
-        1e-5,
-    )
+    work = f"fill a {MAP_CELLS} x {MAP_CELLS} height map from two scales"
+    filled = scene.steps.run(attend, reference.kernel_attention, work, 1e-5)
     scene.filled_map = filled.reshape(1, MAP_CELLS, MAP_CELLS, 2).transpose(0, 3, 1, 2)
 
 
 def _warp_map(scene: Scene) -> None:
     centres = (np.arange(MAP_CELLS) + 0.5) * 2 / MAP_CELLS - 1
-    before = (centres + 1j * centres[:, None]) * np.exp(
-        1j * np.radians(EGO_TURN)
-    ) + EGO_ADVANCE / REACH
+    turn = np.exp(1j * np.radians(EGO_TURN))
+    before = (centres + 1j * centres[:, None]) * turn + EGO_ADVANCE / REACH
     grid = np.stack([before.real, before.imag], -1)[None].astype(np.float32)
+    warp = partial(bevops.grid_sample, scene.filled_map, grid)
     work = f"move the map {EGO_ADVANCE:g} m on and {EGO_TURN} degrees round"
-    scene.warped_map = scene.run(
-        partial(bevops.grid_sample, scene.filled_map, grid), reference.grid_sample, work, 2e-4
-    )
+    scene.warped_map = scene.steps.run(warp, reference.grid_sample, work, 2e-4)
 
 
 def _prepare_attention(scene: Scene) -> None:
@@ -181,8 +138,9 @@ def _prepare_attention(scene: Scene) -> None:
         .reshape(1, side**2, heads, 16)
         for cells in (scene.warped_map, scene.filled_map)
     )
+    prepare = partial(bevops.la_preprocess, now, before, before)
     work = f"lay out {side**2:,} patches of both maps for attention"
-    scene.run(partial(bevops.la_preprocess, now, before, before), reference.la_preprocess, work, 0)
+    scene.steps.run(prepare, reference.la_preprocess, work)
 
 
 def analyse(sweep: Floats) -> Scene:
