@@ -119,7 +119,7 @@ def test_non_finite_numbers_stay_local(case, backend):
 def test_a_second_derivative_is_refused(case, device):
     inputs = case.inputs(device, requires_grad=True)
     (first,) = torch.autograd.grad(case(*inputs).sum(), inputs[3], create_graph=True)
-    with pytest.raises(NotImplementedError, match=f"{case.name} has no second derivative"):
+    with pytest.raises(NotImplementedError, match=f"{case.name}: second derivatives"):
         first.sum().backward()
 
 
