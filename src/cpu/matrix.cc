@@ -20,6 +20,7 @@ HWY_BEFORE_NAMESPACE();
 namespace bevops::HWY_NAMESPACE {
 namespace {
 
+constexpr int64_t kShortestVector = 4;
 constexpr int64_t kFarApartBytes = 1024;
 constexpr int64_t kRowsAhead = 24;
 
@@ -82,7 +83,7 @@ void convert_matrix(ConstMatrix from, Matrix to, Extent extent, SourceRow source
   };
   const bool unit_strides = from.column_stride == 1 && to.column_stride == 1;
   using Full = hn::ScalableTag<Real>;
-  using Short = hn::CappedTag<Real, 4>;
+  using Short = hn::CappedTag<Real, kShortestVector>;
   if (unit_strides && extent.columns >= kLanes<Full>) return by_rows(Full());
   if (unit_strides && extent.columns >= kLanes<Short>) return by_rows(Short());
 
@@ -96,6 +97,34 @@ void convert_matrix(ConstMatrix from, Matrix to, Extent extent, SourceRow source
                 target_column + (target_row(i) * to.row_stride));
       }
     }
+  }
+}
+
+// Lays rows end to end, each in two pieces that may overlap.
+template <int64_t kPiece>
+void join_rows(ConstMatrix from, Extent extent, std::byte* to) {
+  const int64_t row_bytes = extent.columns * size_of(from.dtype);
+  if constexpr (kPiece > 4) {
+    if (row_bytes < kPiece) return join_rows<kPiece / 2>(from, extent, to);
+  }
+  const int64_t stride = from.row_stride * size_of(from.dtype);
+  const int64_t last = row_bytes - kPiece;
+  for (int64_t row = 0; row < extent.rows; ++row, to += row_bytes) {
+    std::memcpy(to, from.data + (row * stride), kPiece);
+    std::memcpy(to + last, from.data + (row * stride) + last, kPiece);
+  }
+}
+
+void copy_matrix(ConstMatrix from, Matrix to, Extent extent);
+
+// Rows of two or three numbers are too short for any vector, until they are joined.
+void copy_short_rows(ConstMatrix from, Matrix to, Extent extent) {
+  if (from.dtype == to.dtype) return join_rows<16>(from, extent, to.data);
+  HWY_ALIGN std::byte joined[kRowsPerPass * (kShortestVector - 1) * sizeof(double)];
+  for (int64_t first = 0; first < extent.rows; first += kRowsPerPass) {
+    const Extent pass{std::min(kRowsPerPass, extent.rows - first), extent.columns};
+    join_rows<16>(from.from(first), pass, joined);
+    HWY_NAMESPACE::copy_matrix({joined, from.dtype, pass.columns, 1}, to.from(first), pass);
   }
 }
 
@@ -113,6 +142,10 @@ void copy_matrix(ConstMatrix from, Matrix to, Extent extent) {
     from = from.transposed();
     to = to.transposed();
     extent = {extent.columns, 1};
+  }
+  if (extent.rows > 1 && extent.columns > 1 && extent.columns < kShortestVector &&
+      from.column_stride == 1 && to.column_stride == 1 && to.row_stride == extent.columns) {
+    return copy_short_rows(from, to, extent);
   }
   with_any_type(from.dtype, [&]<class From>() HWY_ATTR {
     with_float_type(to.dtype, [&]<class To>() HWY_ATTR {
