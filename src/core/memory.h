@@ -9,9 +9,13 @@ namespace bevops {
 
 inline constexpr int64_t kCacheLineBytes = 64;
 
-inline void prefetch(const void* data, int64_t bytes) {
+// As __builtin_prefetch numbers them.
+enum class CacheLevel : uint8_t { kSecond = 2, kFirst = 3 };
+
+template <CacheLevel kLevel = CacheLevel::kFirst>
+[[gnu::always_inline]] inline void prefetch(const void* data, int64_t bytes) {
   for (int64_t i = 0; i < bytes; i += kCacheLineBytes)
-    __builtin_prefetch(static_cast<const char*>(data) + i);
+    __builtin_prefetch(static_cast<const char*>(data) + i, 0, static_cast<int>(kLevel));
 }
 
 // Makes the first touch of host memory cheaper, if all of it will be used.

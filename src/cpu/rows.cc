@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/memory.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/rows.cc"
 #include <hwy/foreach_target.h>
@@ -49,6 +51,21 @@ struct Form {
     }
   }
 };
+
+// Asks for a sample's rows, into L2, if they are cold. Narrow forms cannot spare the check.
+template <class F, class Real, class Element>
+HWY_INLINE void expect_sample(const Taps<Real>& taps, int64_t s, const Rows<Element>& rows,
+                              int64_t width) {
+  if (F::kStrip < 16 || !rows.cold || s == taps.samples) return;
+  const int64_t first = F::first_tap(taps, s);
+  const int64_t count = F::tap_count(taps, s);
+  for (int64_t t = 0; t < count; ++t) {
+    const int64_t row = taps.row[first + (t * taps.tap_stride)];
+    // Row 0 stands in for kOutside, with no branch.
+    prefetch<CacheLevel::kSecond>(rows.first + ((row & ~(row >> 63)) * rows.pitch),
+                                  F::width(width) * int64_t{sizeof(Real)});
+  }
+}
 
 // Calls kernel<Form>() with the widest vectors that suit the row.
 template <bool kStripsMayOverlap = false, class Real, class Kernel>
@@ -118,6 +135,7 @@ HWY_NOINLINE void scatter_as(Taps<Real> taps, Rows<const Real> values, int64_t w
                              Rows<Real> target) {
   const typename F::D d;
   for (int64_t s = 0; s < taps.samples; ++s) {
+    expect_sample<F>(taps, s + 1, target, width);
     const int64_t first = F::first_tap(taps, s);
     const int64_t count = F::tap_count(taps, s);
     for (int64_t strip = 0; strip < F::width(width); strip += F::kStrip) {
@@ -165,6 +183,7 @@ HWY_NOINLINE void dot_as(Taps<Real> taps, Rows<const Real> values, Rows<const Re
   const typename F::D d;
   constexpr int64_t kGroup = 16 / sizeof(Real);
   for (int64_t s = 0; s < taps.samples; ++s) {
+    expect_sample<F>(taps, s + 1, source, width);
     const int64_t first = F::first_tap(taps, s);
     const int64_t count = F::tap_count(taps, s);
     const Real* value = values.first + (s * values.pitch);

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "bevops/plan.h"
 #include "core/matrix.h"
 
 namespace bevops {
@@ -30,6 +31,14 @@ struct Taps {
   int64_t count(int64_t s) const {
     return starts != nullptr ? starts[s + 1] - starts[s] : per_sample;
   }
+
+  // Calls visit(range) for runs that cover the taps. One of the two strides is always 1.
+  template <class Visit>
+  void for_each_run(Visit visit) const {
+    if (tap_stride == 1) return visit(Range{first(0), first(samples)});
+    for (int64_t t = 0; t < per_sample; ++t)
+      visit(Range{t * tap_stride, (t * tap_stride) + samples});
+  }
 };
 
 template <class Real>
@@ -39,6 +48,8 @@ struct Rows {
   // Is read in place of row kOutside, with no branch. Just before `first` is fastest.
   // It is null if no tap is outside.
   Real* outside = nullptr;
+  // They are seldom in cache, so scatter and dot ask for each sample's in advance.
+  bool cold = false;
 };
 
 // Whether rows follow each other with no gap, and the outside row comes just before.

@@ -41,10 +41,12 @@ class BackwardPass {
   void run_task(int64_t worker, int64_t task) const {
     const Slab slab(plan_, task / plan_.parts);
     const Matrix sums = problem_.feature_grad ? cleared_sums(worker, task, slab) : Matrix{};
+    Rows<Real> target = typed_rows<Real>(sums);
+    target.cold = plan_.cold_in_place && plan_.sums == FeatureSums::kInPlace;
     walk_.prepare_source(worker, slab);
     walk_.for_each_tile(worker, slab, task % plan_.parts, [&](const auto& tile, Taps<Real> taps) {
       const Rows<const Real> grad = output_grad(worker, slab, tile.samples);
-      if (problem_.feature_grad) kernels_.scatter(taps, grad, slab.width, typed_rows<Real>(sums));
+      if (problem_.feature_grad) kernels_.scatter(taps, grad, slab.width, target);
       const Range next = walk_.following(tile.samples);
       prefetch_matrix(slab.within(gradients_.output, next.begin),
                       {next.size(), slab.channels.size()});

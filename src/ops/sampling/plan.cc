@@ -20,6 +20,13 @@ constexpr double kCachedSlabBytes = 512 << 10;
 constexpr double kReadsWorthPacking = 16;
 // Transposing a pixel costs about this share of fetching it a channel at a time.
 constexpr double kPlanarPackingCost = 0.25;
+// One channel is converted a whole vector of pixels at a time.
+constexpr double kOneChannelPackingCost = 0.1;
+// The backward pass prefetches rows a sample ahead if that is far enough to hide the wait, and if
+// most reads are first reads of features that outgrow the caches.
+constexpr int64_t kMinTapsToPrefetch = 32;
+constexpr double kMaxReadsToPrefetch = 4;
+constexpr double kColdFeatureBytes = 8 << 20;
 constexpr int64_t kMaxTileSamples = 512;
 constexpr int64_t kTileShareOfFastMemory = 16;
 // Fewer tasks than this per worker balance badly, unless they divide evenly.
@@ -80,7 +87,8 @@ bool usable_in_place(const SamplingPlan& plan, ChannelLayout layout) {
          (layout.channel_stride == 1 || plan.problem.channels == 1);
 }
 
-double packing_cost(ChannelLayout layout) {
+double packing_cost(const SamplingProblem& problem, ChannelLayout layout) {
+  if (problem.channels == 1) return kOneChannelPackingCost;
   return layout.channel_stride == 1 ? 1 : kPlanarPackingCost;
 }
 
@@ -94,7 +102,8 @@ SlabAccess choose_access(const SamplingPlan& plan) {
     return (cached || spread) && reads >= kReadsWorthPacking ? SlabAccess::kPacked
                                                              : SlabAccess::kInPlace;
   }
-  return reads >= packing_cost(problem.features) ? SlabAccess::kPacked : SlabAccess::kFetched;
+  return reads >= packing_cost(problem, problem.features) ? SlabAccess::kPacked
+                                                          : SlabAccess::kFetched;
 }
 
 FeatureSums choose_sums(const SamplingPlan& plan) {
@@ -103,8 +112,14 @@ FeatureSums choose_sums(const SamplingPlan& plan) {
   if (plan.parts > 1 || reads >= kReadsWorthPacking) return FeatureSums::kWholeSlab;
   if (usable_in_place(plan, problem.feature_grads)) return FeatureSums::kInPlace;
   // Touched rows are walked twice more: to clear them, and to store them.
-  return 2 * reads < packing_cost(problem.feature_grads) ? FeatureSums::kTouchedRows
-                                                         : FeatureSums::kWholeSlab;
+  return 2 * reads < packing_cost(problem, problem.feature_grads) ? FeatureSums::kTouchedRows
+                                                                  : FeatureSums::kWholeSlab;
+}
+
+bool is_worth_prefetching(const SamplingProblem& problem) {
+  return problem.taps >= kMinTapsToPrefetch && reads_per_pixel(problem) < kMaxReadsToPrefetch &&
+         slab_bytes(problem, problem.channels) * approximate_product(problem.images) >
+             kColdFeatureBytes;
 }
 
 void size_tile(SamplingPlan& plan, const Platform& platform) {
@@ -228,6 +243,7 @@ void plan_backward(SamplingPlan& plan, const Platform& platform) {
   split_into_parts(plan, round_up(ceil_div(problem.samples, backward_parts(plan)), kMaxLanes),
                    platform);
   plan.sums = choose_sums(plan);
+  plan.cold_in_place = is_worth_prefetching(problem);
   reserve_tiles_and_slabs(plan);
 
   const int64_t real = size_of(problem.real);

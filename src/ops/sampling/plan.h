@@ -38,6 +38,7 @@ struct SamplingPlan : Plan {
   // In the forward pass, tasks go through this many slabs before they move on to the next part.
   int64_t slabs_in_turn = 1;
   bool sample_values_in_place = false;
+  bool cold_in_place = false;  // rows of the caller's features and their gradient are prefetched
   FeatureSums sums = FeatureSums::kWholeSlab;
   int64_t pass_workers = 1;  // for passes over whole slabs, before and after the tasks
 

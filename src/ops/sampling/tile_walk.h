@@ -49,15 +49,16 @@ void for_each_run(const SamplingPlan& plan, const Job& job, int64_t items, int64
 template <class Real>
 int64_t pick_rows(const Taps<Real>& taps, int64_t* picks, RowIndex<Real>* places = nullptr) {
   int64_t picked = 0;
-  for (int64_t s = 0; s < taps.samples; ++s) {
-    for (int64_t t = 0; t < taps.count(s); ++t) {
-      const int64_t tap = taps.first(s) + (t * taps.tap_stride);
-      const bool inside = taps.row[tap] != kOutside;
-      picks[picked] = taps.row[tap];
-      if (places != nullptr) places[tap] = static_cast<RowIndex<Real>>(inside ? picked : kOutside);
-      picked += inside ? 1 : 0;
+  const RowIndex<Real>* const rows = taps.row;
+  taps.for_each_run([&](Range run) {
+    for (int64_t tap = run.begin; tap < run.end; ++tap) {
+      const int64_t row = rows[tap];
+      const int64_t outside = row >> 63;  // all ones is kOutside
+      picks[picked] = row;
+      if (places != nullptr) places[tap] = static_cast<RowIndex<Real>>(picked | outside);
+      picked += 1 + outside;
     }
-  }
+  });
   return picked;
 }
 
@@ -109,7 +110,7 @@ class TileWalk {
     Real* outside = outside_row(plan_.access == SlabAccess::kShared ? slab.index : worker);
     if (plan_.access == SlabAccess::kInPlace) {
       const auto rows = typed_rows<const Real>(slab.within(features_));
-      return {rows.first, rows.pitch, outside};
+      return {rows.first, rows.pitch, outside, plan_.cold_in_place};
     }
     if (plan_.access == SlabAccess::kFetched) fetch(worker, slab, taps);
     return {outside + slab.width, slab.width, outside};
