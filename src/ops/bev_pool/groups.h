@@ -18,6 +18,13 @@ struct GroupingPlan {
   Region counts;  // one for every part
 };
 
+// Calls work(indices), with a pointer in their place if they are contiguous int32.
+template <class Work>
+auto with_plain_indices(const IndexVector& indices, Work work) {
+  if (indices.wide || indices.stride != 1) return work(indices);
+  return work(static_cast<const int32_t*>(indices.data) + indices.first);
+}
+
 template <class Real>
 class Groups {
   using Row = RowIndex<Real>;
@@ -74,11 +81,17 @@ class Groups {
   }
 
   bool keys_fall(Range range) const {
-    const Ranks keys = keys_;
-    for (int64_t i = std::max<int64_t>(range.begin, 1); i < range.end; ++i) {
-      if (keys[i] < keys[i - 1]) return true;
-    }
-    return false;
+    return with_plain_indices(keys_, [range](auto keys) {
+      // In blocks with no branch, which the compiler puts in vectors.
+      constexpr int64_t kBlock = 256;
+      int falls = 0;
+      for (int64_t first = std::max<int64_t>(range.begin, 1); first < range.end && falls == 0;
+           first += kBlock) {
+        const int64_t end = std::min(first + kBlock, range.end);
+        for (int64_t i = first; i < end; ++i) falls |= keys[i] < keys[i - 1] ? 1 : 0;
+      }
+      return falls != 0;
+    });
   }
 
   template <class Place>
@@ -101,23 +114,49 @@ class Groups {
     }
   }
 
+  // Of the keys that sorted entries first reach within `range`.
+  template <class Keys>
+  static void find_starts(Keys keys, Range range, int64_t* first) {
+    int64_t low = range.begin > 0 ? keys[range.begin - 1] + int64_t{1} : 0;
+    const int64_t high = keys[range.end - 1];
+    if (range.size() < high - low) {
+      // Most keys have no entry, so the gaps are long.
+      for (int64_t i = range.begin; i < range.end; low = keys[i++] + int64_t{1})
+        std::fill(first + low, first + keys[i] + 1, i);
+      return;
+    }
+    // With no branch on where a group ends: later stores win, and gaps are then filled.
+    std::fill(first + low, first + high + 1, range.end);
+    for (int64_t i = range.end - 1; i >= range.begin && keys[i] >= low; --i) first[keys[i]] = i;
+    int64_t next = range.end;
+    for (int64_t key = high; key >= low; --key) first[key] = next = std::min(first[key], next);
+  }
+
   void take_in_order() const {
     if (keys_.size > 0) checked(keys_, 0);
     const int64_t used = keys_.size > 0 ? checked(keys_, keys_.size - 1) + 1 : 0;
     job_.for_each_part(plan_.parts, keys_.size, [&](int64_t /*part*/, Range range) {
       move_entries(range, [](int64_t i) { return i; });
-      if (range.size() == 0) return;
-      // With no branch on where a group ends: later stores win, and gaps are then filled.
-      const Ranks keys = keys_;
-      int64_t* const first = starts;
-      const int64_t low = range.begin > 0 ? keys[range.begin - 1] + 1 : 0;
-      const int64_t high = keys[range.end - 1];
-      std::fill(first + low, first + high + 1, range.end);
-      for (int64_t i = range.end - 1; i >= range.begin && keys[i] >= low; --i) first[keys[i]] = i;
-      for (int64_t key = high - 1; key >= low; --key)
-        first[key] = std::min(first[key], first[key + 1]);
+      if (range.size() > 0)
+        with_plain_indices(keys_, [&](auto keys) { find_starts(keys, range, starts); });
     });
     std::fill(starts + used, starts + keys_.limit + 1, keys_.size);
+  }
+
+  void turn_counts_into_places() const {
+    int64_t* const first = starts;
+    Row* const counts = job_.at<Row>(plan_.counts);
+    const int64_t pitch = job_.at<Row>(plan_.counts, 1) - counts;
+    const int64_t parts = plan_.parts.tasks;
+    const int64_t keys = keys_.limit;
+    Row total = 0;
+    for (int64_t key = 0; key < keys; ++key) {
+      first[key] = total;
+      total += std::exchange(counts[key], total);
+      for (int64_t part = 1; part < parts; ++part)
+        total += std::exchange(counts[(part * pitch) + key], total);
+    }
+    first[keys] = total;
   }
 
   void sort() const {
@@ -127,14 +166,7 @@ class Groups {
       std::fill_n(counts, keys.limit, 0);
       for (int64_t i = range.begin; i < range.end; ++i) ++counts[checked(keys, i)];
     });
-    Row total = 0;
-    for (int64_t key = 0; key < keys_.limit; ++key) {
-      starts[key] = total;
-      for (int64_t part = 0; part < plan_.parts.tasks; ++part) {
-        total += std::exchange(job_.at<Row>(plan_.counts, part)[key], total);
-      }
-    }
-    starts[keys_.limit] = total;
+    turn_counts_into_places();
     job_.for_each_part(plan_.parts, keys_.size, [&](int64_t part, Range range) {
       move_entries(range, [keys = keys_, next = job_.at<Row>(plan_.counts, part)](int64_t i) {
         return next[keys[i]]++;
