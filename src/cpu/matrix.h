@@ -1,5 +1,5 @@
 // Moves tiles between the caller's arrays, of any type and strides, and a kernel's scratch, where
-// they are float or double with unit stride. That is why no kernel is compiled for each type.
+// they are float or double with unit stride. So kernels need not be compiled for each type.
 #pragma once
 
 #include <cstdint>

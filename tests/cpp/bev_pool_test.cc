@@ -74,6 +74,27 @@ TEST_P(Backends, BevPoolMatchesANaiveOne) {
   });
 }
 
+// The CPU has a kernel for each number of vectors in a row, and cuts wider rows into strips.
+TEST_P(Backends, BevPoolSumsRowsOfEveryWidth) {
+  if (on_cuda()) return;
+  for (int64_t channels = 15; channels < 340; channels += 7) {
+    for (const DType dtype :
+         {DType::kFloat16, DType::kBFloat16, DType::kFloat32, DType::kFloat64}) {
+      const Tensor features = uniform(dtype, {1, 1, 1, 3, channels}, -1, 1, Layout::kRowMajor);
+      const Tensor grad = uniform(dtype, {1, channels, 1, 1, 3}, -1, 1);
+      const auto ranks_below_3 = [&] {
+        return tensor(DType::kInt32, {6},
+                      [&] { return static_cast<double>(random.integer(0, 2)); });
+      };
+      const std::array ranks{ranks_below_3(), ranks_below_3(), ranks_below_3()};
+      const BevPoolInputs inputs{std::nullopt, features, std::nullopt, ranks[1], ranks[2]};
+      EXPECT_TRUE(is_close(run(bev_pool_call(inputs, {1, 1, 3}))[0],
+                           naive(grad, nullptr, features, ranks).output))
+          << channels << " of " << name_of(dtype);
+    }
+  }
+}
+
 TEST_P(Backends, BevPoolRefusesBadRanks) {
   const Tensor values = uniform(DType::kFloat32, {1, 1, 2, 2, 2}, 0, 1);
   const auto pair = [&](double first, double second) {

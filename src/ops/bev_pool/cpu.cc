@@ -1,15 +1,13 @@
-// bev_pool on the CPU. Once the entries are grouped, they are ragged taps for the row kernels.
+// bev_pool on the CPU. Once the entries are grouped, they are ragged taps for the kernels of cpu/.
 
 #include "core/dispatch.h"
+#include "cpu/long_sums.h"
 #include "cpu/matrix.h"
 #include "cpu/rows.h"
 #include "ops/bev_pool/cpu_plan.h"
 
 namespace bevops::pooling {
 namespace {
-
-// The widest strip whose sums the row kernels hold in registers.
-constexpr int64_t kBlockChannels = 64;
 
 // A [B,N,H,W,C] array, as a matrix of pixels by channels for each camera.
 template <class AnyArray>
@@ -45,10 +43,10 @@ class Pass {
 
   void read_from(const ConstImages& images, int64_t image_rows) {
     if (plan_.access == SourceAccess::kInPlace) {
-      source_ = reinterpret_cast<const Real*>(images.first.data);
+      source_ = {images.first.data, images.first.dtype, plan_.sizes.channels};
       return;
     }
-    source_ = job_.at<Real>(plan_.source);
+    source_ = copied_rows(0);
     job_.for_each_task(plan_.packing, [&](int64_t worker, int64_t task) {
       if (plan_.access == SourceAccess::kFetched) return fetch(worker, task, images, image_rows);
       const Tile tile(plan_, task, image_rows);
@@ -62,10 +60,10 @@ class Pass {
       return clear_matrix(to.transposed(), {tile.extent.columns, tile.extent.rows});
     if (is_empty(tile) && to.column_stride == 1) return clear_matrix(to, tile.extent);
     Real* const sums = job_.at<Real>(plan_.tile_scratch, worker);
-    for (int64_t channel = 0; channel < plan_.width; channel += kBlockChannels) {
-      kernels_.gather(taps_of(tile), {source_ + channel, plan_.width},
-                      std::min(kBlockChannels, plan_.width - channel),
-                      {sums + channel, plan_.width});
+    if (has_long_sums(source_.dtype, plan_.sizes.real, plan_.sizes.channels)) {
+      gather_long_sums(taps_of(tile), source_, plan_.sizes.channels, {sums, plan_.width});
+    } else {
+      kernels_.gather(taps_of(tile), real_source(), plan_.width, {sums, plan_.width});
     }
     store_rows(matrix_of(sums, plan_.width), to, tile.extent);
   }
@@ -75,8 +73,7 @@ class Pass {
     if (is_empty(tile)) return;
     Real* const rows = job_.at<Real>(plan_.tile_scratch, worker);
     load_rows(values, matrix_of(rows, plan_.width), tile.extent);
-    kernels_.dot(taps_of(tile), {rows, plan_.width}, {source_, plan_.width}, plan_.width,
-                 groups.weights);
+    kernels_.dot(taps_of(tile), {rows, plan_.width}, real_source(), plan_.width, groups.weights);
   }
 
   const Groups<Real> groups;
@@ -84,6 +81,10 @@ class Pass {
  private:
   bool is_empty(const Tile& tile) const {
     return groups.starts[tile.first] == groups.starts[tile.first + tile.rows.size()];
+  }
+
+  Rows<const Real> real_source() const {
+    return {reinterpret_cast<const Real*>(source_.data), source_.row_stride};
   }
 
   Matrix copied_rows(int64_t first) const {
@@ -114,7 +115,7 @@ class Pass {
   const PoolPlan& plan_;
   const Job& job_;
   const RowKernels<Real> kernels_ = row_kernels<Real>();
-  const Real* source_ = nullptr;
+  ConstMatrix source_;
 };
 
 int64_t pixels_of(const ArraySpec& features) { return features.shape[2] * features.shape[3]; }

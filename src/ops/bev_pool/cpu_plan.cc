@@ -1,6 +1,11 @@
 #include "ops/bev_pool/cpu_plan.h"
 
+#include <algorithm>
+#include <array>
+#include <bit>
+
 #include "cpu/lanes.h"
+#include "cpu/long_sums.h"
 #include "cpu/rows.h"
 
 namespace bevops::pooling {
@@ -8,6 +13,8 @@ namespace {
 
 constexpr int64_t kMaxTileRows = 1024;
 constexpr int64_t kTileShareOfFastMemory = 16;
+// Entries crowd into the cells near the vehicle, so tiles differ greatly in cost.
+constexpr int64_t kTasksPerCore = 16;
 constexpr double kGroupingCyclesPerEntry = 3;
 // How many rows can be transposed in the time that it takes to fetch one a channel at a time.
 constexpr int64_t kPlanarRowsPerFetch = 4;
@@ -24,6 +31,7 @@ struct Side {
 
 struct Source : Side {
   ArraySpec spec;  // with the channels as its last axis
+  bool only_summed = false;
 };
 
 Side cell_side(const Sizes& sizes) { return {sizes.batch, sizes.grid_cells}; }
@@ -34,8 +42,13 @@ Side feature_side(const ArraySpec& features) {
 
 SourceAccess choose_access(const PoolPlan& plan, const Source& source) {
   const int channels = source.spec.rank() - 1;
-  if (source.spec.dtype == plan.sizes.real && plan.width == plan.sizes.channels &&
-      axes_merge(source.spec, 0, channels) && merged_stride(source.spec, 0, channels) == 1) {
+  const Sizes& sizes = plan.sizes;
+  const bool readable =
+      source.spec.dtype == sizes.real
+          ? plan.width == sizes.channels
+          : source.only_summed && has_long_sums(source.spec.dtype, sizes.real, sizes.channels);
+  if (readable && axes_merge(source.spec, 0, channels) &&
+      merged_stride(source.spec, 0, channels) == 1) {
     return SourceAccess::kInPlace;
   }
   const int64_t rows_per_fetch = source.spec.strides[channels] == 1 ? 1 : kPlanarRowsPerFetch;
@@ -75,10 +88,12 @@ void plan_pass(PoolPlan& plan, Side written, const Source& source, const Platfor
   plan_grouping(plan, written.rows(), platform);
   plan.width = padded_width(sizes.channels);
   const int64_t row_bytes = checked_product(plan.width, size_of(sizes.real));
-  // Whole vectors of rows transpose fastest.
   const int64_t fitting = std::max<int64_t>(platform.fast_memory_bytes / row_bytes, 1);
-  plan.tile_rows = std::min(
-      {round_up(ceil_div(fitting, kTileShareOfFastMemory), kMaxLanes), fitting, kMaxTileRows});
+  // Whole vectors of rows transpose fastest.
+  const int64_t cached = round_up(ceil_div(fitting, kTileShareOfFastMemory), kMaxLanes);
+  const auto balanced = static_cast<int64_t>(
+      std::bit_ceil<uint64_t>(written.rows() / (kTasksPerCore * platform.cores)));
+  plan.tile_rows = std::min({cached, std::max(balanced, kMaxLanes), fitting, kMaxTileRows});
   plan.tile = {{"rows", plan.tile_rows}, {"channels", sizes.channels}};
   plan.tile_bytes = checked_product(plan.tile_rows, row_bytes);
 
@@ -107,7 +122,8 @@ void plan_forward(PoolPlan& plan, const Call& call, const Platform& platform) {
   plan.sizes = Sizes(call, kForward);
   plan_depth(plan, call, kForward);
   const ArraySpec features = with_merged_axes(plan, call, kForward.features, 2, 3);
-  plan_pass(plan, cell_side(plan.sizes), {feature_side(features), features}, platform);
+  plan_pass(plan, cell_side(plan.sizes), {feature_side(features), features, /*only_summed=*/true},
+            platform);
 }
 
 void plan_backward(PoolPlan& plan, const Call& call, const Platform& platform) {
