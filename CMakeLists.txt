@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(bevops VERSION 0.2.0 LANGUAGES CXX)
+project(bevops VERSION 0.2.1 LANGUAGES CXX)
 
 option(BEVOPS_INSTALL "Install the C++ library" ${PROJECT_IS_TOP_LEVEL})
 option(BEVOPS_PYTHON "Build the Python module" OFF)
