@@ -9,7 +9,7 @@ struct AlignedPairs {
   explicit AlignedPairs(const OverlapProblem& problem)
       : reading(problem.reading),
         mode(problem.mode),
-        boxes{problem.boxes[0], problem.boxes[1]},
+        boxes(problem.boxes),
         count(problem.counts[0]) {}
 
   template <class Real>
@@ -25,7 +25,7 @@ struct AlignedPairs {
 
   rotated::BoxReading reading;
   OverlapMode mode;
-  ConstMatrix boxes[2];
+  std::array<ConstMatrix, 2> boxes;
   int64_t count;
 };
 

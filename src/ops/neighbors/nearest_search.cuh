@@ -88,7 +88,10 @@ class NearestWalk {
 
 template <class Real, int kDimensions>
 struct FindNearest {
-  static constexpr int kResidentBlocks = kDimensions == 0 ? 1 : sizeof(Real) == 4 ? 3 : 2;
+  static constexpr int kResidentBlocks = [] {
+    if (kDimensions == 0) return 1;
+    return sizeof(Real) == 4 ? 3 : 2;
+  }();
 
   SearchSpace<Real> space;
   PointTree<Real> tree;

@@ -48,7 +48,8 @@ constexpr int resident_sampling_blocks(bool backward) {
   const bool is_wide = sizeof(typename Channels::Real) == 8;
   if (List::kTaps > kQuad) return is_wide || !Channels::kIsPacked ? 1 : 2;
   if (!Channels::kIsPacked) return is_wide || backward ? 2 : 3;
-  return is_wide ? 2 : backward ? 3 : 4;
+  if (is_wide) return 2;
+  return backward ? 3 : 4;
 }
 
 template <class Channels, class Sampler>

@@ -123,12 +123,16 @@ class SharedTaps {
     return reinterpret_cast<Pack<T, kTaps>*>(&whole)[point % kPointsPerQuad];
   }
 
+  BEVOPS_LANEWISE int64_t longest_in_warp() const {
+    if constexpr (requires { typename List::IsRagged; }) return max_in_warp(list_.count);
+    return list_.count;
+  }
+
   // Calls visit(first point, quads) for each run. Lists that end early are padded with empty taps.
   template <class Visit>
   BEVOPS_LANEWISE void for_each_run(Visit visit) const {
     const int length = run(team_.shift);
-    int64_t longest = list_.count;
-    if constexpr (requires { typename List::IsRagged; }) longest = max_in_warp(list_.count);
+    const int64_t longest = longest_in_warp();
     BEVOPS_NO_UNROLL
     for (int64_t first = 0; first < longest; first += length) {
       BEVOPS_NO_UNROLL
