@@ -49,7 +49,7 @@ int count_workers_while_threads_are_refused() {
   return ran;
 }
 
-TEST(PoolExecutor, RunsEveryWorkerWhenNoThreadCanStart) {
+TEST(PoolExecutor, RunsEveryWorkerInAForkedChildThatCannotStartThreads) {
   EXPECT_EXIT(std::_Exit(count_workers_while_threads_are_refused()), ::testing::ExitedWithCode(3),
               "");
 }
