@@ -1,5 +1,5 @@
 # A user's project. It finds an installed bevops, or builds the one in BEVOPS_SOURCE.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(consumer LANGUAGES CXX)
 
 if(BEVOPS_SOURCE)
