@@ -1,16 +1,15 @@
 import argparse
-import re
 import sys
+import traceback
 from pathlib import Path
 
 import bevops
-import numpy as np
 import torch
 
 from bench import report, scaling
-from bench.case import Case, Setting
-from bench.cases import FAMILIES
-from bench.measure import copy_bandwidth, measure, use_threads
+from bench.case import Setting
+from bench.measure import Result, copy_bandwidth, measure, use_threads
+from bench.selection import Selection, compile_peers
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -29,21 +28,10 @@ def parse_arguments() -> argparse.Namespace:
     )
     add("--seed", type=int, default=0, help="for --drawn")
     add("--scaling", action="store_true", help="small calls, threads and tenfold sizes; no peers")
+    add("--jobs", type=int, default=1, help="processes that compile the peers beforehand")
     add("--turns", type=int, default=3)
     add("--output", type=Path, default="build/bench/results", help="for .md, .json and .png")
     return parser.parse_args()
-
-
-def choose_cases(options: argparse.Namespace, setting: Setting) -> list[Case]:
-    if options.drawn:
-        cases = [
-            family.drawn(np.random.default_rng([options.seed, index]), setting)
-            for family in FAMILIES
-            for index in range(options.drawn)
-        ]
-    else:
-        cases = [case for family in FAMILIES for case in family.listed(setting)]
-    return [case for case in cases if re.search(options.filter, f"{case.operator}: {case.name}")]
 
 
 def main() -> int:
@@ -54,23 +42,33 @@ def main() -> int:
     if options.scaling:
         print(scaling.tables(setting, options.threads))
         return 0
-    cases = choose_cases(options, setting)
+    selection = Selection(setting, options.filter, options.drawn, options.seed)
+    cases = selection.cases()
     if not cases:
         sys.exit(f"No workload matches {options.filter!r}.")
 
+    if options.jobs > 1:
+        compile_peers(selection, options.jobs)
+
     bandwidth = copy_bandwidth(setting)
-    results = []
+    machine = report.describe_machine(setting, bandwidth)
+    results: list[Result] = []
     for number, case in enumerate(cases, 1):
         print(f"[{number}/{len(cases)}] {case.operator}: {case.name}", file=sys.stderr)
-        results.append(measure(case, setting, options.turns))
+        try:
+            results.append(measure(case, setting, options.turns))
+        except Exception:
+            traceback.print_exc()
+        report.write_tables(results, machine, bandwidth, options.output)
 
-    machine = report.describe_machine(setting, bandwidth)
     print(f"\n{machine}\n\n{report.table(results, bandwidth)}\n")
     for name, reason in sorted({item for each in results for item in each.absent_peers.items()}):
         print(f"Left out {name}: {reason}")
-    report.write_files(results, machine, bandwidth, options.output)
+    report.write_chart(results, machine, options.output)
     print(f"{sum(result.met for result in results)} of {len(results)} targets met.")
-    return 0
+    if failed := len(cases) - len(results):
+        print(f"{failed} workloads failed.")
+    return 1 if failed else 0
 
 
 if __name__ == "__main__":

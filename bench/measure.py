@@ -20,6 +20,8 @@ ALLOWED_SHARE_OF_DISAGREEMENT = 0.01
 # Lets the last contender's threads stop spinning.
 PAUSE_SECONDS = 0.02
 TURN_SECONDS = 0.1
+# A GPU has no such threads, and its times vary less.
+GPU_TURN_SECONDS = 0.02
 # A contender that needs longer than this for one call gets one turn.
 SLOW_SECONDS = 1.0
 
@@ -79,8 +81,8 @@ def best_times(
         for name, run in contenders.items():
             if SLOW_SECONDS < best[name] < float("inf"):
                 continue
-            time.sleep(PAUSE_SECONDS)
-            deadline = time.perf_counter() + TURN_SECONDS
+            time.sleep(0 if setting.on_gpu else PAUSE_SECONDS)
+            deadline = time.perf_counter() + (GPU_TURN_SECONDS if setting.on_gpu else TURN_SECONDS)
             while time.perf_counter() < deadline:
                 best[name] = min(best[name], _time_once(run, setting))
     return best

@@ -84,11 +84,14 @@ def _draw_chart(results: list[Result], machine: str, path: Path) -> None:
     figure.savefig(path, dpi=100)
 
 
-def write_files(results: list[Result], machine: str, bandwidth: float, stem: Path) -> None:
+def write_tables(results: list[Result], machine: str, bandwidth: float, stem: Path) -> None:
     stem.parent.mkdir(parents=True, exist_ok=True)
     stem.with_suffix(".md").write_text(f"{machine}\n\n{table(results, bandwidth)}\n")
     record = {"machine": machine, "bandwidth": bandwidth, "results": list(map(asdict, results))}
     stem.with_suffix(".json").write_text(json.dumps(record, indent=1))
+
+
+def write_chart(results: list[Result], machine: str, stem: Path) -> None:
     try:
         _draw_chart(results, machine, stem.with_suffix(".png"))
     except ImportError:
