@@ -38,7 +38,11 @@ Array workspace_for(const Call& call, const Plan& plan, const Context& context) 
   if (context.workspace.empty()) {
     const int64_t words = ceil_div(plan.workspace_bytes, sizeof(int64_t));
     const ArraySpec spec(DType::kInt64, {words}, {}, call.device());
-    if (!call.device().is_cpu()) return allocate(context, spec);
+    if (!call.device().is_cpu()) {
+      return context.allocator == &default_allocator()
+                 ? runtime_of(call.device()).allocate_workspace(spec, context.stream)
+                 : allocate(context, spec);
+    }
     // A host workspace never reaches the caller, so it need not come from the caller's allocator.
     return plan.sparse_workspace ? allocate_on_host(spec) : allocate(Context{}, spec);
   }

@@ -14,6 +14,10 @@ class DeviceRuntime {
 
   virtual Platform platform(Device device) const = 0;
   virtual Array allocate(const ArraySpec& spec, void* stream) const = 0;
+  // It is dropped before the call returns.
+  virtual Array allocate_workspace(const ArraySpec& spec, void* stream) const {
+    return allocate(spec, stream);
+  }
   // Copies an input into a row-major array of the same type and shape on the job's device.
   virtual void stage(const ArrayView& input, void* copy, const Job& job) const = 0;
   // Runs `work` with `device` as the current one.

@@ -165,29 +165,32 @@ BEVOPS_LANEWISE Pack<To, kSize> convert_pack(const Pack<From, kSize> from) {
   return to;
 }
 
-// Whether every row of every image starts at a multiple of 16 bytes, and has unit stride.
-inline bool has_aligned_rows(const ConstImages& images) {
-  const int64_t strides = images.first.row_stride | images.outer_stride | images.inner_stride;
+// Whether every row of every image starts at a multiple of 16 bytes, and has unit stride. An axis
+// of one element may have any stride.
+inline bool has_aligned_rows(const ConstImages& images, int64_t count, int64_t rows) {
+  const int64_t strides = (rows > 1 ? images.first.row_stride : 0) |
+                          (count > images.inner_size ? images.outer_stride : 0) |
+                          (images.inner_size > 1 ? images.inner_stride : 0);
   return images.first.column_stride == 1 &&
-         strides * size_of(images.first.dtype) % kPackBytes == 0 &&
+         strides % (kPackBytes / size_of(images.first.dtype)) == 0 &&
          reinterpret_cast<uintptr_t>(images.first.data) % kPackBytes == 0;
 }
 
-template <class Real, int kSize>
-BEVOPS_LANEWISE void atomic_add(Real* to, const Pack<Real, kSize>& values) {
-#if __CUDA_ARCH__ >= 900
-  if constexpr (std::is_same_v<Real, float> && kSize % 4 == 0) {
-    BEVOPS_UNROLL
-    for (int i = 0; i < kSize; i += 4) {
-      const float* four = values.at + i;
-      atomicAdd(reinterpret_cast<float4*>(to + i), make_float4(four[0], four[1], four[2], four[3]));
-    }
-  } else
+// Whether one atomic adds 16 bytes of this type. It is for device code alone.
+template <class Real>
+inline constexpr bool kAddsPacks =
+#if __CUDA_ARCH__ >= 900 && CUDART_VERSION >= 12010
+    std::is_same_v<Real, float>;
+#else
+    false;
 #endif
-  {
-    BEVOPS_UNROLL
-    for (int i = 0; i < kSize; ++i) atomicAdd(to + i, values.at[i]);
-  }
+
+// Only where kAddsPacks. The call depends on the type, so other builds never look it up.
+template <class Real>
+BEVOPS_LANEWISE void atomic_add(Real* to, const Pack<Real, 4>& values) {
+  const auto& at = values.at;
+  auto four = make_float4(at[0], at[1], at[2], at[3]);
+  atomicAdd(reinterpret_cast<decltype(four)*>(to), four);
 }
 
 }  // namespace bevops::gpu

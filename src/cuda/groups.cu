@@ -2,7 +2,6 @@
 
 #include "core/end_of_run.h"
 #include "cuda/launch.cuh"
-#include "cuda/primitives.h"
 
 namespace bevops::gpu {
 namespace {
@@ -41,7 +40,7 @@ struct FindStarts {
 template <class Key>
 const uint32_t* sort_keys(const GroupsPlan& plan, const Job& job, IndexVector& keys,
                           int64_t limit) {
-  const SortArrays<Key> arrays = sort_arrays<Key>(job, plan.sorted_keys, plan.order);
+  const SortArrays<Key> arrays = plan.sort.arrays<Key>(job);
   launch(job, ListKeys<Key>{keys, limit, arrays}, blocks_for(keys.size));
   const SortedPairs<Key> sorted = sort_pairs(job, arrays, keys.size, static_cast<Key>(limit));
   keys = IndexVector(ArrayView({dtype_of<std::make_signed_t<Key>>(), {keys.size}}, sorted.keys));
@@ -52,9 +51,7 @@ const uint32_t* sort_keys(const GroupsPlan& plan, const Job& job, IndexVector& k
 
 GroupsPlan::GroupsPlan(Plan& plan, int64_t items, int64_t keys, bool sorts)
     : sorts(sorts), starts(reserve(plan, checked_product(checked_sum(keys, 1), 4))) {
-  if (!sorts) return;
-  sorted_keys = reserve(plan, items * (has_short_keys(keys) ? 4 : 8), 2);
-  order = reserve(plan, items * 4, 2);
+  if (sorts) sort = {plan, items, has_short_keys(keys) ? 4 : 8};
 }
 
 Groups group_by(const GroupsPlan& plan, const Job& job, const IndexVector& keys, int64_t limit) {
@@ -66,7 +63,7 @@ Groups group_by(const GroupsPlan& plan, const Job& job, const IndexVector& keys,
                                   : sort_keys<uint64_t>(plan, job, sorted, limit);
   }
   launch(job, FindStarts{sorted, limit, starts}, blocks_for(limit + 1));
-  return {starts, order};
+  return {starts, order, sorted, limit};
 }
 
 }  // namespace bevops::gpu

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/index_vector.h"
-#include "core/job.h"
+#include "cuda/primitives.h"
 
 namespace bevops::gpu {
 
@@ -14,6 +14,8 @@ struct Groups {
 
   const uint32_t* starts = nullptr;
   const uint32_t* order = nullptr;  // null if the items came in order
+  IndexVector keys;                 // at each place
+  int64_t count = 0;
 };
 
 struct GroupsPlan {
@@ -22,7 +24,8 @@ struct GroupsPlan {
   GroupsPlan(Plan& plan, int64_t items, int64_t keys, bool sorts = true);
 
   bool sorts = true;
-  Region sorted_keys, order, starts;
+  SortPlan sort;
+  Region starts;
 };
 
 // Keys are below `limit`. An item whose key is -1 is in no group.

@@ -21,6 +21,7 @@ namespace bevops::gpu {
 inline constexpr int kWarpShift = 5;
 inline constexpr int kWarpSize = 1 << kWarpShift;
 inline constexpr int kBlockSize = 256;
+inline constexpr int kWarpsPerBlock = kBlockSize / kWarpSize;
 inline constexpr unsigned kWholeWarp = 0xFFFFFFFF;
 
 inline void check(cudaError_t status, const char* action) {

@@ -13,22 +13,32 @@ namespace bevops::gpu {
 void copy_images(const Job& job, const ConstImages& from, const Images& to, int64_t images,
                  Extent extent, int64_t padded_columns = 0);
 
-// CUB's own scratch comes from the job's allocator, since only a device can say how large it is.
-void running_sum(const Job& job, int64_t* values, int64_t count);
+// What CUB needs beside the arrays, to sort or scan up to `count` items.
+Region reserve_scratch(Plan& plan, int64_t count);
+
+void running_sum(const Job& job, Region scratch, int64_t* values, int64_t count);
 
 // Two arrays for keys and two for values; a sort goes back and forth between them.
 template <class Key>
 struct SortArrays {
   Key* keys[2];
   uint32_t* values[2];
+  Region scratch;
 };
 
-// From regions of two copies each.
-template <class Key>
-SortArrays<Key> sort_arrays(const Job& job, const Region& keys, const Region& values) {
-  return {{job.at<Key>(keys, 0), job.at<Key>(keys, 1)},
-          {job.at<uint32_t>(values, 0), job.at<uint32_t>(values, 1)}};
-}
+struct SortPlan {
+  SortPlan() = default;
+  SortPlan(Plan& plan, int64_t count, int64_t key_bytes);
+
+  template <class Key>
+  SortArrays<Key> arrays(const Job& job) const {
+    return {{job.at<Key>(keys, 0), job.at<Key>(keys, 1)},
+            {job.at<uint32_t>(values, 0), job.at<uint32_t>(values, 1)},
+            scratch};
+  }
+
+  Region keys, values, scratch;
+};
 
 template <class Key>
 struct SortedPairs {

@@ -1,9 +1,11 @@
 #include <cstring>
+#include <memory>
 #include <vector>
 
 #include "core/device.h"
 #include "core/dispatch.h"
 #include "core/strided_copy.h"
+#include "cuda/device_scope.h"
 #include "cuda/elements.cuh"
 #include "cuda/launch.cuh"
 
@@ -47,25 +49,34 @@ struct WriteWords {
   }
 };
 
-bool is_capturing(const Job& job) {
+bool is_capturing(cudaStream_t stream) {
   cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-  check(cudaStreamIsCapturing(stream_of(job), &status), "query the stream");
+  check(cudaStreamIsCapturing(stream, &status), "query the stream");
   return status != cudaStreamCaptureStatusNone;
+}
+
+using Bytes = std::vector<std::byte>;
+
+// The copy may read its source after the call returns, so the stream frees that.
+void upload_by_copy(Bytes bytes, void* copy, cudaStream_t stream) {
+  auto source = std::make_unique<Bytes>(std::move(bytes));
+  check(cudaMemcpyAsync(copy, source->data(), source->size(), cudaMemcpyHostToDevice, stream),
+        "upload metadata");
+  const auto release = [](void* held) { delete static_cast<Bytes*>(held); };
+  check(cudaLaunchHostFunc(stream, release, source.release()), "upload metadata");
 }
 
 // Metadata is int32 or int64.
 void upload(const ArrayView& input, void* copy, const Job& job) {
-  std::vector<std::byte> dense(input.bytes());
+  // A stream stands still for a host function about as long as for this many launches.
+  constexpr int64_t kMostLaunches = 8;
+  Bytes dense(input.bytes());
   with_any_type(input.dtype, [&]<class T>() {
     copy_elements(input, {0, input.elements()}, reinterpret_cast<T*>(dense.data()));
   });
   const int64_t words = input.bytes() / 4;
-  if (words > WriteWords::kWords && !is_capturing(job)) {
-    // From pageable memory, this returns once the source has been read.
-    return check(
-        cudaMemcpyAsync(copy, dense.data(), dense.size(), cudaMemcpyHostToDevice, stream_of(job)),
-        "upload metadata");
-  }
+  if (words > kMostLaunches * WriteWords::kWords && !is_capturing(stream_of(job)))
+    return upload_by_copy(std::move(dense), copy, stream_of(job));
   for (int64_t first = 0; first < words; first += WriteWords::kWords) {
     WriteWords kernel{{},
                       static_cast<uint32_t*>(copy) + first,
@@ -73,6 +84,14 @@ void upload(const ArrayView& input, void* copy, const Job& job) {
     std::memcpy(kernel.words, &dense[4 * first], 4 * kernel.count);
     launch(job, kernel, blocks_for(kernel.count));
   }
+}
+
+template <class Free>
+Array allocate_on_stream(const ArraySpec& spec, cudaStream_t stream, Free free) {
+  if (spec.elements() == 0) return {spec};
+  void* data = nullptr;
+  check(cudaMallocAsync(&data, spec.bytes(), stream), "allocate an array");
+  return {spec, data, std::shared_ptr<void>(data, free)};
 }
 
 int attribute(cudaDeviceAttr name, Device device) {
@@ -88,13 +107,21 @@ class CudaRuntime final : public DeviceRuntime {
             attribute(cudaDevAttrMaxSharedMemoryPerBlock, device), kPackBytes};
   }
 
+  // An output may outlive its stream, and be in use on any other. So it is freed as cudaFree does
+  // it, once the device is idle. That is forbidden during a capture, which keeps its stream alive.
   Array allocate(const ArraySpec& spec, void* stream) const override {
-    if (spec.elements() == 0) return {spec};
     auto* const on = static_cast<cudaStream_t>(stream);
-    void* data = nullptr;
-    check(cudaMallocAsync(&data, spec.bytes(), on), "allocate an array");
-    return {spec, data,
-            std::shared_ptr<void>(data, [on](void* memory) { cudaFreeAsync(memory, on); })};
+    if (is_capturing(on)) return allocate_workspace(spec, stream);
+    return allocate_on_stream(spec, on, [index = spec.device.index](void* memory) {
+      const DeviceScope scope(index);
+      cudaDeviceSynchronize();
+      cudaFree(memory);
+    });
+  }
+
+  Array allocate_workspace(const ArraySpec& spec, void* stream) const override {
+    auto* const on = static_cast<cudaStream_t>(stream);
+    return allocate_on_stream(spec, on, [on](void* memory) { cudaFreeAsync(memory, on); });
   }
 
   void stage(const ArrayView& input, void* copy, const Job& job) const override {
@@ -110,12 +137,8 @@ class CudaRuntime final : public DeviceRuntime {
   }
 
   void on_device(Device device, const std::function<void()>& work) const override {
-    int before = 0;
-    check(cudaGetDevice(&before), "find the current device");
-    if (before == device.index) return work();
-    check(cudaSetDevice(device.index), "switch device");
-    const std::unique_ptr<const int, void (*)(const int*)> restore(
-        &before, [](const int* index) { cudaSetDevice(*index); });
+    const DeviceScope scope(device.index);
+    check(scope.status(), "switch device");
     work();
   }
 };

@@ -13,6 +13,7 @@
 #include "scheduler.h"
 
 #define __CUDA_ARCH__ 900
+#define CUDART_VERSION 13000
 #define __host__
 #define __device__
 #define __global__
@@ -44,8 +45,6 @@ inline int __clzll(long long bits) { return std::countl_zero<unsigned long long>
 inline uint64_t __umul64hi(uint64_t a, uint64_t b) {
   return static_cast<uint64_t>((static_cast<unsigned __int128>(a) * b) >> 64);
 }
-inline double __longlong_as_double(long long bits) { return std::bit_cast<double>(bits); }
-inline long long __double_as_longlong(double value) { return std::bit_cast<long long>(value); }
 inline void __syncthreads() { cuda_on_host::block_barrier(); }
 inline void __syncwarp() { cuda_on_host::exchange(~0U, 0); }
 
@@ -95,7 +94,7 @@ inline void atomicMax(unsigned long long* to, unsigned long long value) {
 
 // The runtime.
 
-enum cudaError_t : uint8_t { cudaSuccess, cudaErrorMemoryAllocation, cudaErrorLaunchFailure };
+enum cudaError_t : uint8_t { cudaSuccess, cudaErrorMemoryAllocation, cudaErrorLaunchFailure, cudaErrorInvalidDevice, cudaErrorDevicesUnavailable };
 enum cudaMemcpyKind : uint8_t { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost };
 enum cudaDeviceAttr : uint8_t {
   cudaDevAttrMultiProcessorCount,
@@ -105,6 +104,7 @@ enum cudaStreamCaptureStatus : uint8_t {
   cudaStreamCaptureStatusNone,
   cudaStreamCaptureStatusActive
 };
+inline constexpr int cudaEnableDefault = 0;
 using cudaStream_t = struct Stream*;
 
 struct cudaDeviceProp {
@@ -124,13 +124,16 @@ const char* cudaGetErrorString(cudaError_t error);
 cudaError_t cudaGetLastError();
 cudaError_t cudaGetDeviceCount(int* count);
 cudaError_t cudaGetDevice(int* device);
-cudaError_t cudaSetDevice(int device);
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, int version, int flags);
+cudaError_t cudaDeviceSynchronize();
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device);
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device);
 cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status);
 cudaError_t cudaStreamSynchronize(cudaStream_t stream);
 cudaError_t cudaMallocAsync(void** data, size_t bytes, cudaStream_t stream);
 cudaError_t cudaFreeAsync(void* data, cudaStream_t stream);
+cudaError_t cudaFree(void* data);
+cudaError_t cudaLaunchHostFunc(cudaStream_t stream, void (*function)(void*), void* data);
 cudaError_t cudaMemsetAsync(void* data, int byte, size_t bytes, cudaStream_t stream);
 cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream);

@@ -1,5 +1,9 @@
 #include <cstdlib>
+#include <map>
+#include <string_view>
+#include <utility>
 
+#include "cuda.h"
 #include "cuda_runtime.h"
 
 using cuda_on_host::enqueue;
@@ -7,7 +11,7 @@ using cuda_on_host::state;
 
 namespace {
 
-int current_device = 0;
+std::array<int, 2> primary_contexts{0, 1};
 
 cudaError_t outside_capture(cudaStream_t stream, const std::function<void()>& work) {
   if (state().capturing) state().failure = "this cannot be captured in a graph";
@@ -18,6 +22,8 @@ cudaError_t outside_capture(cudaStream_t stream, const std::function<void()>& wo
 
 cudaError_t cuda_on_host::enqueue(cudaStream_t stream, const std::function<void()>& work) {
   if (stream != state().stream) state().failure = "work went to the wrong stream";
+  if (state().contexts.empty()) state().failure = "work went to device 0";
+  if (const auto copy = std::exchange(state().late_copy, {})) copy();
   if (state().failure.empty()) work();
   return cudaGetLastError();
 }
@@ -34,13 +40,52 @@ cudaError_t cudaGetDeviceCount(int* count) {
 }
 
 cudaError_t cudaGetDevice(int* device) {
-  *device = current_device;
+  *device = state().contexts.empty() ? 0 : state().contexts.back();
   return cudaSuccess;
 }
 
-cudaError_t cudaSetDevice(int device) {
-  current_device = device;
+CUresult cuDeviceGet(CUdevice* device, int index) {
+  *device = index;
+  return std::cmp_less(index, primary_contexts.size()) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
+  *context = &primary_contexts.at(device);
+  ++state().retained;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRelease(CUdevice /*device*/) {
+  --state().retained;
+  return CUDA_SUCCESS;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): the signature is CUDA's.
+CUresult cuCtxPushCurrent(CUcontext context) {
+  state().contexts.push_back(*context);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPopCurrent(CUcontext* context) {
+  *context = &primary_contexts.at(state().contexts.back());
+  state().contexts.pop_back();
+  return CUDA_SUCCESS;
+}
+
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, int /*version*/,
+                                             int /*flags*/) {
+  const std::map<std::string_view, void*> functions{
+      {"cuDeviceGet", reinterpret_cast<void*>(cuDeviceGet)},
+      {"cuDevicePrimaryCtxRetain", reinterpret_cast<void*>(cuDevicePrimaryCtxRetain)},
+      {"cuDevicePrimaryCtxRelease", reinterpret_cast<void*>(cuDevicePrimaryCtxRelease)},
+      {"cuCtxPushCurrent", reinterpret_cast<void*>(cuCtxPushCurrent)},
+      {"cuCtxPopCurrent", reinterpret_cast<void*>(cuCtxPopCurrent)}};
+  *function = functions.at(name);
   return cudaSuccess;
+}
+
+cudaError_t cudaDeviceSynchronize() {
+  return outside_capture(static_cast<cudaStream_t>(state().stream), [] {});
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*device*/) {
@@ -71,16 +116,27 @@ cudaError_t cudaMallocAsync(void** data, size_t bytes, cudaStream_t stream) {
   });
 }
 
-cudaError_t cudaFreeAsync(void* data, cudaStream_t /*stream*/) {
+cudaError_t cudaFreeAsync(void* data, cudaStream_t stream) {
+  if (stream != state().stream) state().failure = "memory was freed on a stream that is gone";
+  return cudaFree(data);
+}
+
+cudaError_t cudaFree(void* data) {
   std::free(data);
   return cudaSuccess;
+}
+
+cudaError_t cudaLaunchHostFunc(cudaStream_t stream, void (*function)(void*), void* data) {
+  return enqueue(stream, [=] { function(data); });
 }
 
 cudaError_t cudaMemsetAsync(void* data, int byte, size_t bytes, cudaStream_t stream) {
   return enqueue(stream, [=] { std::memset(data, byte, bytes); });
 }
 
-cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind /*kind*/,
+cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream) {
-  return outside_capture(stream, [=] { std::memcpy(to, from, bytes); });
+  const auto copy = [=] { std::memcpy(to, from, bytes); };
+  if (kind == cudaMemcpyDeviceToHost) return outside_capture(stream, copy);
+  return outside_capture(stream, [=] { state().late_copy = copy; });
 }

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <vector>
 
 namespace cuda_on_host {
 
@@ -18,6 +19,11 @@ struct State {
   void* stream = nullptr;  // work on any other fails
   bool capturing = false;  // and then so do copies from the host and synchronisation
   std::string failure;     // lasts, as a device-side assertion does
+  // The devices whose contexts are pushed. With none, device 0 is current, and must stay untouched.
+  std::vector<int> contexts;
+  int retained = 0;
+  // A copy from the host reads its source as late as CUDA may: when later work needs it.
+  std::function<void()> late_copy;
 };
 
 State& state();

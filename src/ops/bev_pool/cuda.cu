@@ -1,116 +1,101 @@
-// bev_pool on CUDA. Each step sorts the entries by what it writes, and ops/sampling then takes each
-// group of them as one sample.
-#include "cuda/groups.h"
+// bev_pool on CUDA. Each sum groups the entries by what it writes, and takes a group as a segment.
+#include "core/dispatch.h"
+#include "cuda/channels.cuh"
+#include "cuda/segments.h"
+#include "cuda/warp.cuh"
 #include "ops/bev_pool/bev_pool.h"
-#include "ops/sampling/cuda.cuh"
 
 namespace bevops::gpu {
 namespace {
 
 using pooling::Entries;
+using pooling::Ranks;
 
-struct CheckEntries {
-  Entries entries;
-  bool sorted;
+BEVOPS_LANEWISE void check_entry(const Entries& entries, int64_t i) {
+  BEVOPS_DEVICE_ASSERT(entries.cells.allows(entries.cells[i]), "ranks_bev must be within the grid");
+  BEVOPS_DEVICE_ASSERT(entries.rows.allows(entries.rows[i]), "ranks_feat must be within features");
+  BEVOPS_DEVICE_ASSERT(!entries.weighted || entries.depths.allows(entries.depths[i]),
+                       "ranks_depth must be within depth");
+}
 
-  __device__ void operator()(int64_t block) const {
-    const int64_t i = thread_in_grid(block);
-    const pooling::Ranks& cells = entries.cells;
-    if (i >= cells.size) return;
-    BEVOPS_DEVICE_ASSERT(cells.allows(cells[i]), "ranks_bev must be within the grid");
-    BEVOPS_DEVICE_ASSERT(entries.rows.allows(entries.rows[i]),
-                         "ranks_feat must be within features");
-    BEVOPS_DEVICE_ASSERT(!entries.weighted || entries.depths.allows(entries.depths[i]),
-                         "ranks_depth must be within depth");
-    BEVOPS_DEVICE_ASSERT(!sorted || i == 0 || cells[i - 1] <= cells[i],
-                         "ranks_bev must never fall since sorted is set");
-  }
-};
-
-// What a step reads for each entry.
-enum class Source : uint8_t { kFeatures, kCells, kProducts };
-
+// Lists each entry's row and weight in the groups' order, so that a sum reads them side by side.
+// Grouping is safe for any ranks, so they are checked only here.
 template <class Real>
-struct GroupSampler {
+struct ListTerms {
   Entries entries;
   Groups groups;
-  Source source;
-  // Whether an entry's product is kept for a later step, or added to its depth's gradient at once.
-  bool keeps_products;
+  Ranks read;
+  bool wide_rows;
+  void* rows;
+  Real* weights;
 
-  struct List {
-    static constexpr int kTaps = 1;
-    using IsRagged = void;
-
-    const GroupSampler& sampler;
-    uint32_t first, count;
-
-    BEVOPS_LANEWISE int64_t entry(int64_t index) const {
-      return sampler.groups.item_at(first + index);
+  __device__ void operator()(int64_t block) const {
+    const int64_t place = thread_in_grid(block);
+    if (place >= read.size) return;
+    const int64_t i = groups.item_at(place);
+    check_entry(entries, i);
+    BEVOPS_DEVICE_ASSERT(groups.order != nullptr || i == 0 || groups.keys[i - 1] <= groups.keys[i],
+                         "ranks_bev must never fall since sorted is set");
+    if (wide_rows) {
+      static_cast<int64_t*>(rows)[place] = read[i];
+    } else {
+      static_cast<uint32_t*>(rows)[place] = static_cast<uint32_t>(read[i]);
     }
-
-    BEVOPS_LANEWISE Taps<Real, 1> at(int64_t index) const {
-      const Entries& entries = sampler.entries;
-      const int64_t i = entry(index);
-      if (sampler.source == Source::kProducts) return {{static_cast<RowIndex<Real>>(i)}, {1}};
-      const int64_t row = sampler.source == Source::kCells ? entries.cells[i] : entries.rows[i];
-      return {{static_cast<RowIndex<Real>>(row)},
-              {entries.weighted ? load<Real>(entries.depth, entries.depths[i], 0) : 1}};
-    }
-
-    BEVOPS_LANEWISE void store_grads(int64_t index, const auto& /*rows*/,
-                                     const Pack<Real, 1>& products, const ParameterRows& to) const {
-      const int64_t i = entry(index);
-      auto* const target = reinterpret_cast<Real*>(to.of[0].data);
-      if (sampler.keeps_products) {
-        target[i] = products.at[0];
-      } else {
-        atomicAdd(target + sampler.entries.depths[i], products.at[0]);
-      }
-    }
-  };
-
-  static BEVOPS_LANEWISE int64_t in(int64_t image) { return image; }
-  BEVOPS_LANEWISE List locate(int64_t /*image*/, int64_t key) const {
-    return {*this, groups.starts[key], groups.starts[key + 1] - groups.starts[key]};
+    if (entries.weighted) weights[place] = load<Real>(entries.depth, entries.depths[i], 0);
   }
 };
 
-auto sampler_maker(const Entries& entries, Groups groups, Source source,
-                   bool keeps_products = false) {
-  return [=]<class Real>() { return GroupSampler<Real>{entries, groups, source, keeps_products}; };
-}
+// A team multiplies one entry's features by its cell's gradient.
+template <class Channels>
+struct MultiplyRows {
+  using Real = typename Channels::Real;
+  static constexpr int kResidentBlocks = 4;
+
+  Channels channels;
+  Entries entries;
+  ConstMatrix features, cells;
+  int team_shift;
+  // Whether a product is kept for a later sum, or added to its depth's gradient at once.
+  bool keeps_products;
+  Real* target;
+
+  __device__ void operator()(int64_t block) const {
+    const Team team(block, team_shift);
+    const int64_t i = std::min(team.item, entries.cells.size - 1);
+    check_entry(entries, i);
+    const Pack<RowIndex<Real>, 1> row{static_cast<RowIndex<Real>>(entries.rows[i])};
+    const Pack<RowIndex<Real>, 1> cell{static_cast<RowIndex<Real>>(entries.cells[i])};
+    Pack<Real, 1> product{};
+    BEVOPS_UNROLL_TWICE
+    for (int64_t channel = team.lane * Channels::kSize; channel < channels.count;
+         channel += team.size * Channels::kSize) {
+      const auto own = channels.load_rows(features, row, channel).at[0];
+      const auto grad = channels.load_rows(cells, cell, channel).at[0];
+      BEVOPS_UNROLL
+      for (int j = 0; j < Channels::kSize; ++j)
+        product.at[0] = MulAdd(own.at[j], grad.at[j], product.at[0]);
+    }
+    product = team.sum(product);
+    if (team.lane != 0 || team.item != i) return;
+    if (keeps_products) {
+      target[i] = product.at[0];
+    } else {
+      atomicAdd(target + entries.depths[i], product.at[0]);
+    }
+  }
+};
 
 struct PoolPlan : Plan {
   pooling::Sizes sizes;
   DType dtype = DType::kFloat32;  // of the features
-  bool keeps_products = false;
-  // The steps, whose regions lie in this plan's workspace.
-  SamplingPlan sums, products, depth_sums;
+  bool wide_rows = false;
   GroupsPlan groups;
-  Region entry_products;
-  Region cells;  // the output or its gradient, channels-last
+  SegmentPlan sums, depth_sums;
+  Region rows, weights;
+  Region cells;     // the output or its gradient, channels-last
+  Region products;  // for each entry if they are kept, or else for each depth
 };
 
-SamplingProblem problem_of(const PoolPlan& plan, int64_t keys, int64_t sources,
-                           ChannelLayout source) {
-  return {.images = 1,
-          .pixels = sources,
-          .channels = plan.sizes.channels,
-          .samples = keys,
-          .taps = ceil_div(plan.sizes.entries, std::max<int64_t>(keys, 1)),
-          .real = plan.sizes.real,
-          .features = source};
-}
-
-void plan_step(PoolPlan& plan, SamplingPlan& step, const SamplingProblem& problem,
-               const Platform& platform) {
-  step.workspace_bytes = plan.workspace_bytes;
-  plan_sampling(step, problem, platform);
-  plan.workspace_bytes = step.workspace_bytes;
-}
-
-// Plans the step that both passes have.
 void plan_sums(PoolPlan& plan, const Call& call, pooling::Inputs inputs, const Platform& platform) {
   const pooling::Sizes& sizes = plan.sizes = pooling::Sizes(call, inputs);
   if (sizes.entries > UINT32_MAX)
@@ -118,18 +103,19 @@ void plan_sums(PoolPlan& plan, const Call& call, pooling::Inputs inputs, const P
          sizes.entries);
   const bool backward = inputs.grad >= 0;
   if (sizes.depths) with_merged_axes(plan, call, inputs.depth, 0, 4);
-  const ArraySpec features = with_merged_axes(plan, call, inputs.features, 0, 3);
-  plan.dtype = features.dtype;
+  // A row is read many times, so planar features are worth a copy.
+  const bool planar = call.input(inputs.features).strides[4] > 1;
+  plan.dtype = with_merged_axes(plan, call, inputs.features, 0, planar ? 4 : 3).dtype;
   const int64_t keys = backward ? std::max(sizes.rows, sizes.depths.value_or(0)) : sizes.cells;
+  plan.wide_rows = std::max(sizes.rows, sizes.cells) > UINT32_MAX;
   plan.groups = {plan, sizes.entries, keys, backward || !call.options<BevPoolOptions>().sorted};
+  plan.sums = {plan, sizes.entries, sizes.channels, sizes.real};
+  plan.rows = reserve(plan, sizes.entries * (plan.wide_rows ? 8 : 4));
+  plan.weights = reserve(plan, sizes.entries * size_of(sizes.real));
   plan.cells = reserve(plan, checked_product(sizes.cells, sizes.channels, size_of(plan.dtype)));
-  plan_step(plan, plan.sums,
-            backward ? problem_of(plan, sizes.rows, sizes.cells, {plan.dtype, 1})
-                     : problem_of(plan, sizes.cells, sizes.rows, {plan.dtype, features.strides[4]}),
-            platform);
-  plan.variant = plan.sums.variant;
-  plan.tile = plan.sums.tile;
-  plan.split = plan.sums.split;
+  plan.variant = "segments";
+  plan.tile = {{"entries", kBlockSize}};
+  plan.split = split_blocks(blocks_for(sizes.entries), platform);
 }
 
 void plan_forward(PoolPlan& plan, const Call& call, const Platform& platform) {
@@ -142,21 +128,12 @@ void plan_backward(PoolPlan& plan, const Call& call, const Platform& platform) {
   with_merged_axes(plan, call, pooling::kBackward.grad, 2, 4);
   if (!options.depth_grad) return;
   const pooling::Sizes& sizes = plan.sizes;
-  SamplingProblem problem = plan.sums.problem;
-  problem.backward = true;
-  problem.parameters[0].count = 1;
-  plan_step(plan, plan.products, problem, platform);
-
-  plan.keeps_products = options.deterministic || call.outputs()[0].dtype != sizes.real;
-  if (!plan.keeps_products) return;
-  plan.entry_products = reserve(plan, sizes.entries * size_of(sizes.real));
-  problem = problem_of(plan, sizes.depths.value_or(0), sizes.entries, {sizes.real, 1});
-  problem.channels = 1;
-  plan_step(plan, plan.depth_sums, problem, platform);
-}
-
-Groups grouped(const PoolPlan& plan, const Job& job, const pooling::Ranks& ranks) {
-  return group_by(plan.groups, job, ranks, ranks.limit);
+  if (options.deterministic) {
+    plan.products = reserve(plan, sizes.entries * size_of(sizes.real));
+    plan.depth_sums = {plan, sizes.entries, 1, sizes.real};
+  } else if (call.outputs()[0].dtype != sizes.real) {
+    plan.products = reserve(plan, checked_product(sizes.depths.value_or(0), size_of(sizes.real)));
+  }
 }
 
 // One image for each batch element, which follow each other and so also form a single one.
@@ -166,42 +143,73 @@ Images channels_last_cells(const PoolPlan& plan, const Job& job) {
           sizes.grid_cells * sizes.channels};
 }
 
-// A [B,N,H,W,C] array, as a single image.
+// A [B,N,H,W,C] array.
 template <class AnyArray>
 auto rows_of(const AnyArray& array, const ArraySpec& spec) {
-  return BasicImages{matrix_of(array, merged_stride(spec, 0, 3), spec.strides[4])};
+  return matrix_of(array, merged_stride(spec, 0, 3), spec.strides[4]);
+}
+
+// Each entry adds its depth times row `read` of the source to row `written` of the target.
+void pool(const PoolPlan& plan, const Job& job, const Entries& entries, const Ranks& read,
+          const ConstMatrix& source, const Ranks& written, const Matrix& target) {
+  const Groups groups = group_by(plan.groups, job, written, written.limit);
+  auto* const rows = job.at<std::byte>(plan.rows);
+  with_real_type(plan.sizes.real, [&]<class Real>() {
+    launch(job,
+           ListTerms<Real>{entries, groups, read, plan.wide_rows, rows, job.at<Real>(plan.weights)},
+           plan.split.tasks);
+  });
+  sum_segments(plan.sums, job, {groups, rows, plan.wide_rows, {source}, read.limit},
+               entries.weighted ? job.at<std::byte>(plan.weights) : nullptr, SumKind::kSum,
+               {target});
 }
 
 void forward(const PoolPlan& plan, Job& job) {
   const pooling::Sizes& sizes = plan.sizes;
-  const bool sorted = job.call.options<BevPoolOptions>().sorted;
   const Entries entries(job, pooling::kForward, sizes);
   const ArrayView& features = job.input(pooling::kForward.features);
   const Images cells = channels_last_cells(plan, job);
-  launch(job, CheckEntries{entries, sorted}, blocks_for(sizes.entries));
-  run_sampling(plan.sums, job,
-               sampler_maker(entries, grouped(plan, job, entries.cells), Source::kFeatures),
-               rows_of(features, features), cells);
+  pool(plan, job, entries, entries.rows, rows_of(features, features), entries.cells, cells.first);
   copy_images(job, cells, pooling::grids_of(job.outputs[0], job.outputs[0].spec), sizes.batch,
               {sizes.grid_cells, sizes.channels});
 }
 
-void find_depth_grads(const PoolPlan& plan, const Job& job, const Entries& entries, Groups by_row) {
-  const ArrayView& features = job.input(pooling::kBackward.features);
+void multiply_rows(const PoolPlan& plan, const Job& job, const Entries& entries, bool keeps_products,
+                   void* target) {
+  // Teams this small read whole sectors, and seldom trade sums.
+  constexpr int kLargestTeam = 4;
+  const pooling::Sizes& sizes = plan.sizes;
+  const ArrayView& given = job.input(pooling::kBackward.features);
+  const ConstMatrix features = rows_of(given, given);
+  const ConstMatrix cells = channels_last_cells(plan, job).first;
+  const auto run = [&]<class Channels>(Channels channels) {
+    const int shift = shift_for(sizes.channels / Channels::kSize,
+                                Channels::kIsPacked ? kLargestTeam : 2 * kLargestTeam);
+    launch(job,
+           MultiplyRows<Channels>{channels, entries, features, cells, shift, keeps_products,
+                                  static_cast<typename Channels::Real*>(target)},
+           blocks_for(sizes.entries << shift));
+  };
+  with_row_channels(sizes.real, sizes.channels, plan.dtype,
+                    has_aligned_rows({features}, 1, sizes.rows), false, run);
+}
+
+void find_depth_grads(const PoolPlan& plan, const Job& job, const Entries& entries) {
+  const pooling::Sizes& sizes = plan.sizes;
   const Array& output = job.outputs[0];
-  // A row stride of 0 hands every sample the whole array.
-  const Matrix target = plan.keeps_products
-                            ? Matrix{job.at<std::byte>(plan.entry_products), plan.sizes.real}
-                            : matrix_of(output, 0, 1);
-  if (!plan.keeps_products) clear(job, output.data, output.spec.bytes());
-  run_sampling_backward(plan.products, job,
-                        sampler_maker(entries, by_row, Source::kCells, plan.keeps_products),
-                        channels_last_cells(plan, job),
-                        {.output = rows_of(features, features), .parameters = {Images{target}}});
-  if (!plan.keeps_products) return;
-  run_sampling(plan.depth_sums, job,
-               sampler_maker(entries, grouped(plan, job, entries.depths), Source::kProducts),
-               Images{target.transposed()}, {matrix_of(output, 1, 1)});
+  const Matrix grads = matrix_of(output, 1, 1);
+  const Matrix products{job.at<std::byte>(plan.products), sizes.real, 1, 1};
+  if (job.call.options<BevPoolOptions>().deterministic) {
+    multiply_rows(plan, job, entries, true, products.data);
+    const Groups groups = group_by(plan.groups, job, entries.depths, entries.depths.limit);
+    return sum_segments(plan.depth_sums, job,
+                        {groups, groups.order, false, {products}, sizes.entries}, nullptr,
+                        SumKind::kSum, {grads});
+  }
+  const Matrix sums = grads.dtype == sizes.real ? grads : products;
+  clear(job, sums.data, output.spec.elements() * size_of(sizes.real));
+  multiply_rows(plan, job, entries, false, sums.data);
+  if (sums.data != grads.data) copy_images(job, {sums}, {grads}, 1, {output.spec.elements(), 1});
 }
 
 void backward(const PoolPlan& plan, Job& job) {
@@ -210,15 +218,13 @@ void backward(const PoolPlan& plan, Job& job) {
   const Entries entries(job, pooling::kBackward, sizes);
   const ArrayView& grad = job.input(pooling::kBackward.grad);
   const Images cells = channels_last_cells(plan, job);
-  launch(job, CheckEntries{entries, false}, blocks_for(sizes.entries));
   copy_images(job, pooling::grids_of(grad, grad), cells, sizes.batch,
               {sizes.grid_cells, sizes.channels});
-  const Groups by_row = grouped(plan, job, entries.rows);
   if (options.features_grad) {
-    run_sampling(plan.sums, job, sampler_maker(entries, by_row, Source::kCells), cells,
-                 rows_of(job.outputs[1], job.outputs[1].spec));
+    pool(plan, job, entries, entries.cells, cells.first, entries.rows,
+         rows_of(job.outputs[1], job.outputs[1].spec));
   }
-  if (options.depth_grad) find_depth_grads(plan, job, entries, by_row);
+  if (options.depth_grad) find_depth_grads(plan, job, entries);
 }
 
 }  // namespace

@@ -1,8 +1,9 @@
-// From a row of numbers to a box. CPU and CUDA both include this after box.inc, and call it in
-// double. The fields of a row that the reading does not use are 0.
+// From a row of numbers to a box. CPU and CUDA both include this after box.inc. The fields
+// of a row that the reading does not use are 0.
 
 // Taylor's series for the cosine (kPower = 0), or for the sine over its argument (kPower = 1), from
-// the term of that power on. Nine terms reach double precision within an eighth of a turn.
+// the term of that power on. Within an eighth of a turn, nine terms reach double precision
+// and six reach float's.
 template <int kPower, class V>
 BEVOPS_LANEWISE V alternating_series(V square) {
   constexpr double kFactorial = [] {
@@ -11,7 +12,7 @@ BEVOPS_LANEWISE V alternating_series(V square) {
     return product;
   }();
   const V term = splat<V>(1 / kFactorial);
-  if constexpr (kPower >= 16) {
+  if constexpr (kPower >= (sizeof(Lane<V>) == 8 ? 16 : 10)) {
     return term;
   } else {
     return NegMulAdd(square, alternating_series<kPower + 2>(square), term);
@@ -26,6 +27,10 @@ BEVOPS_LANEWISE void sine_and_cosine(V angle, bool degrees, V& sine, V& cosine) 
   V rest;
   if (degrees) {
     rest = NegMulAdd(quarters, splat<V>(90), angle) * splat<V>(kHalfPi / 90);
+  } else if constexpr (sizeof(Lane<V>) == 4) {
+    // Only CUDA reads in float, and its products are always fused.
+    constexpr auto kRounded = static_cast<float>(kHalfPi);
+    rest = NegMulAdd(quarters, splat<V>(kHalfPi - kRounded), NegMulAdd(quarters, splat<V>(kRounded), angle));
   } else {
     // Half of pi in two parts; the first is short enough for its product to be exact.
     rest = NegMulAdd(quarters, splat<V>(0x1.921fb544p0), angle);

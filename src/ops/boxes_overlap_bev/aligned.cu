@@ -5,6 +5,45 @@
 namespace bevops::gpu {
 namespace {
 
+// A sum, and exactly what its rounding lost.
+BEVOPS_LANEWISE Pair<float> exact_sum(float a, float b) {
+  const float sum = a + b;
+  const float of_b = sum - a;
+  return {sum, (a - (sum - of_b)) + (b - of_b)};
+}
+
+// Out of line, so that its registers are not the float path's.
+[[gnu::noinline]] __device__ SolidBox<float> read_through_double(const rotated::BoxReading& reading,
+                                                                 const ConstMatrix& rows, int64_t i) {
+  return prepare_box(reading, rows, i).narrow;
+}
+
+// Each box is used once, so reading it is half the work, and most GPUs are up to 64 times slower in
+// double.
+BEVOPS_LANEWISE SolidBox<float> read_in_float(const rotated::BoxReading& reading,
+                                              const ConstMatrix& rows, int64_t i) {
+  constexpr float kLargestNumber = 1e15F;
+  constexpr float kLargestAngle = 1e4F;
+  const BoxRow<float> row = load_box_row<float>(reading, rows, i);
+  float largest = 0;
+  BEVOPS_UNROLL
+  for (const float number : row.at) largest = Max(largest, Abs(number));
+  if (largest > kLargestNumber || Abs(row.at[rotated::kAngle]) > kLargestAngle)
+    return read_through_double(reading, rows, i);
+
+  SolidBox<float> solid{read_height(reading, row), read_box(reading, row)};
+  Box<float>& box = solid.box;
+  if (reading.corners) {
+    box.x_rest = ((row.at[rotated::kX] - box.x) + (row.at[rotated::kExtentX] - box.x)) / 2;
+    box.y_rest = ((row.at[rotated::kY] - box.y) + (row.at[rotated::kExtentY] - box.y)) / 2;
+  } else {
+    const float above = Abs(row.at[rotated::kExtentZ]) * (reading.from_bottom ? 1 : 0.5F);
+    solid.height.bottom_rest = exact_sum(row.at[rotated::kZ], reading.from_bottom ? 0 : -above).y;
+    solid.height.top_rest = exact_sum(row.at[rotated::kZ], above).y;
+  }
+  return solid;
+}
+
 struct AlignedPairs {
   explicit AlignedPairs(const OverlapProblem& problem)
       : reading(problem.reading),
@@ -14,7 +53,11 @@ struct AlignedPairs {
 
   template <class Real>
   BEVOPS_LANEWISE SolidBox<Real> box(int side, int64_t i) const {
-    return prepare_box(reading, boxes[side], i).template in<Real>();
+    if constexpr (sizeof(Real) == 4) {
+      return read_in_float(reading, boxes[side], i);
+    } else {
+      return prepare_box(reading, boxes[side], i).wide;
+    }
   }
 
   BEVOPS_LANEWISE auto wide(int first_side, int64_t i) const {

@@ -7,14 +7,13 @@
 #include "core/dispatch.h"
 #include "ops/farthest_point_sample/sample.h"
 #include "ops/points/dimensions.h"
+#include "ops/points/scene_check.h"
 #include "ops/points/tree.cuh"
 
 namespace bevops::gpu {
 namespace {
 
 using namespace farthest;
-
-constexpr int kWarps = kBlockSize / kWarpSize;
 
 // As it starts, it loses to every point.
 template <class Real>
@@ -82,12 +81,12 @@ struct SampleScenes {
 
   // Turns alternate between two buffers, so that none is written while it is still being read.
   static BEVOPS_LANEWISE Farthest<Real> farthest_in_block(Farthest<Real> own, int64_t turn) {
-    Farthest<Real>* const of_warps = shared_memory<Farthest<Real>>() + (turn % 2 * kWarps);
+    Farthest<Real>* const of_warps = shared_memory<Farthest<Real>>() + (turn % 2 * kWarpsPerBlock);
     own = own.of_warp();
     if (thread_in_block() % kWarpSize == 0) of_warps[thread_in_block() / kWarpSize] = own;
     __syncthreads();
     BEVOPS_UNROLL
-    for (int warp = 0; warp < kWarps; ++warp) own.consider(of_warps[warp]);
+    for (int warp = 0; warp < kWarpsPerBlock; ++warp) own.consider(of_warps[warp]);
     return own;
   }
 
@@ -117,8 +116,8 @@ struct SampleScenes {
     Farthest<Real> best;
     for (int64_t first = groups.begin + (thread_in_block() / kWarpSize); first < groups.end;
          first += kBlockSize) {
-      best.consider(update_nodes(pass, 1, first + (lane * kWarps), of_groups, [&](int group_lane) {
-        const int64_t leaves = (first + (group_lane * kWarps)) * kWarpSize;
+      best.consider(update_nodes(pass, 1, first + (lane * kWarpsPerBlock), of_groups, [&](int group_lane) {
+        const int64_t leaves = (first + (group_lane * kWarpsPerBlock)) * kWarpSize;
         return update_nodes(pass, 0, leaves + lane, of_leaves, [&](int leaf_lane) {
           return update_point(pass, ((leaves + leaf_lane) * kWarpSize) + lane);
         });
@@ -161,13 +160,13 @@ void plan(SamplePlan& plan, const Call& call, const Platform& platform) {
   plan.of_groups = entries(1);
   plan.variant = "box_tree";
   plan.tile = {{"scenes", 1}};
-  plan.tile_bytes = 2 * kWarps * entry_bytes;
+  plan.tile_bytes = 2 * kWarpsPerBlock * entry_bytes;
   plan.split = split_blocks(scenes, platform);
 }
 
 void run(const SamplePlan& plan, Job& job) {
   const Requests requests(job.call, job.inputs);
-  check_scenes(job, requests.scenes);
+  SceneCheck().run(job, {kCloud});
   with_real_type(plan.real, [&]<class Real>() {
     const Columns<Real> cloud =
         load_columns<Real>(job, job.input(kPoints), requests.scenes.points(), plan.cloud);

@@ -117,19 +117,19 @@ struct CellGridPlan {
   CellGridPlan(Plan& plan, int64_t points, int64_t dimensions)
       : entries(points * entries_per_point(dimensions)),
         bucket_shift(static_cast<int>(std::bit_width(static_cast<uint64_t>(points)))),
-        buckets(reserve(plan, entries * 4, 2)),
-        listed(reserve(plan, entries * 4, 2)),
+        sort(plan, entries, 4),
         lists(reserve(plan, static_cast<int64_t>(sizeof(Range)) << bucket_shift)) {}
 
   int64_t entries = 0;
   int bucket_shift = 0;
-  Region buckets, listed, lists;
+  SortPlan sort;
+  Region lists;
 };
 
 template <class Real>
 CellGrid build_cell_grid(const CellGridPlan& plan, const Job& job, const Columns<Real>& x,
                          const SceneIndex& scenes, const CellHash& hash) {
-  const SortArrays<uint32_t> arrays = sort_arrays<uint32_t>(job, plan.buckets, plan.listed);
+  const SortArrays<uint32_t> arrays = plan.sort.arrays<uint32_t>(job);
   launch(job, ListUnderCells<Real>{x, scenes, hash, arrays.keys[0], arrays.values[0]},
          blocks_for(x.size));
   const SortedPairs<uint32_t> sorted = sort_pairs(job, arrays, plan.entries, hash.no_bucket());

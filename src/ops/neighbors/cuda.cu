@@ -4,6 +4,7 @@
 #include "ops/neighbors/nearest_scan.cuh"
 #include "ops/neighbors/nearest_search.cuh"
 #include "ops/neighbors/radius_search.cuh"
+#include "ops/points/scene_check.h"
 
 namespace bevops::gpu {
 namespace {
@@ -19,7 +20,8 @@ struct SearchPlan : Plan {
   int64_t dimensions = 1;
   std::optional<CellGridPlan> grid;
   TreePlan tree;  // for the nearest
-  Region x, y, starts;
+  SceneCheck scene_check;
+  Region x, y, starts, scratch;
 };
 
 void plan(SearchPlan& plan, const Call& call, const Platform& platform) {
@@ -32,7 +34,11 @@ void plan(SearchPlan& plan, const Call& call, const Platform& platform) {
   plan.dimensions = std::max<int64_t>(x.shape[1], 1);
   plan.x = reserve_columns(plan, points, plan.dimensions, plan.real);
   if (!is_graph(call.inputs())) plan.y = reserve_columns(plan, queries, plan.dimensions, plan.real);
-  if (!is_padded(call)) plan.starts = reserve(plan, (queries + 1) * size_of(DType::kInt64));
+  if (!is_padded(call)) {
+    plan.scene_check = SceneCheck(plan);
+    plan.starts = reserve(plan, (queries + 1) * size_of(DType::kInt64));
+    plan.scratch = reserve_scratch(plan, queries + 1);
+  }
 
   // The nearest within a radius are counted as the first are.
   const bool finds_first = !plan.rule.nearest || (!plan.rule.is_knn && !is_padded(call));
@@ -56,8 +62,12 @@ class SearchJob {
       : plan_(plan),
         job_(job),
         space_{{}, {}, scenes_of(job.inputs, kX), scenes_of(job.inputs, kY), plan.rule} {
-    space_.y = space_.x = prepare(kX, plan.x, space_.scenes_x, space_.scenes_y);
-    if (!is_graph(job.inputs)) space_.y = prepare(kY, plan.y, space_.scenes_y, space_.scenes_x);
+    const std::array<CheckedCloud, 2> clouds{
+        {{inputs_of(job.inputs, kX), space_.scenes_y.last_scene()},
+         {inputs_of(job.inputs, kY), space_.scenes_x.last_scene()}}};
+    plan.scene_check.run(job, std::span(clouds).first(is_graph(job.inputs) ? 1 : 2));
+    space_.y = space_.x = columns_of(kX, plan.x);
+    if (!is_graph(job.inputs)) space_.y = columns_of(kY, plan.y);
     if (plan.grid) {
       const CellHash hash(static_cast<Real>(plan.rule.radius), plan.grid->bucket_shift);
       grid_ = build_cell_grid(*plan.grid, job, space_.x, space_.scenes_x, hash);
@@ -72,26 +82,25 @@ class SearchJob {
     if (plan_.rule.is_knn) {
       launch(job_, CountNearest<Real>{space_, tree_, starts + 1}, blocks_for(queries));
     } else {
-      find_first({.counts = starts + 1});
+      find_first(Findings{.counts = starts + 1});
     }
-    running_sum(job_, starts, queries + 1);
+    running_sum(job_, plan_.scratch, starts, queries + 1);
     const int64_t edges = read_on_host(job_, starts + queries);
     const EdgeRows rows = allocate_edges(job_, edges);
-    if (edges > 0) write({.neighbors = rows.neighbors, .starts = starts, .queries = rows.queries});
+    if (edges > 0) write(Findings{.neighbors = rows.neighbors, .starts = starts, .queries = rows.queries});
   }
 
   void find_padded() {
     const Array& indices = job_.outputs[0];
-    write({.neighbors = indices.as<int64_t>(),
+    write(Findings{.neighbors = indices.as<int64_t>(),
            .row_length = indices.spec.shape[1],
            .counts = job_.outputs[1].template as<int64_t>()});
   }
 
  private:
-  Columns<Real> prepare(Side side, Region region, const SceneIndex& scenes,
-                        const SceneIndex& others) const {
-    check_scenes(job_, scenes, others.last_scene());
-    return load_columns<Real>(job_, points_of(job_.inputs, side), scenes.points(), region);
+  Columns<Real> columns_of(Side side, Region region) const {
+    const ArrayView& points = points_of(job_.inputs, side);
+    return load_columns<Real>(job_, points, points.shape[0], region);
   }
 
   void find_first(const Findings& findings) const {

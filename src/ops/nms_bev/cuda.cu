@@ -63,7 +63,7 @@ struct WriteKept {
 
 struct NmsPlan : Plan {
   int64_t round = 0;
-  Region keys, indices;  // two of each
+  SortPlan sort;
   Region boxes, candidates, living, kept, matrix, progress;
 };
 
@@ -76,8 +76,7 @@ void plan(NmsPlan& plan, const Call& call, const Platform& platform) {
   plan.tile = {{"boxes", plan.round}};
   plan.tile_bytes = (plan.round + words) * 4;
   plan.split = split_blocks(blocks_for(count * words), platform);
-  plan.keys = reserve(plan, count * 8, 2);
-  plan.indices = reserve(plan, count * 4, 2);
+  plan.sort = {plan, count, 8};
   plan.boxes = reserve(plan, count * int64_t{sizeof(PreparedBox)});
   plan.candidates = reserve(plan, count * int64_t{sizeof(Candidate<double>)});
   plan.living = reserve(plan, count);
@@ -92,7 +91,7 @@ const uint32_t* order_by_score(const NmsPlan& plan, const Job& job) {
   const int unused_bits = scores.dtype == DType::kFloat64 ? 0
                                                           : std::numeric_limits<double>::digits -
                                                                 std::numeric_limits<float>::digits;
-  const SortArrays<uint64_t> arrays = sort_arrays<uint64_t>(job, plan.keys, plan.indices);
+  const SortArrays<uint64_t> arrays = plan.sort.arrays<uint64_t>(job);
   launch(job,
          KeyScores{matrix_of(scores, scores.strides[0], 0), count, unused_bits, arrays.keys[0],
                    arrays.values[0], job.at<Progress>(plan.progress)},

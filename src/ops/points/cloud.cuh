@@ -72,7 +72,4 @@ Columns<Real> load_columns(const Job& job, const ArrayView& cloud, int64_t size,
   return {data, size, dimensions};
 }
 
-// By a device-side assertion.
-void check_scenes(const Job& job, const SceneIndex& scenes, int64_t last_scene = INT64_MAX);
-
 }  // namespace bevops::gpu

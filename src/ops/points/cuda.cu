@@ -1,63 +1,33 @@
-// The kernels that prepare a cloud: the check of its scenes, and the building of its tree.
+// Builds a cloud's tree.
 #include <limits>
 
 #include "ops/points/tree.cuh"
-#include "ops/points/z_order.h"
 
 namespace bevops::gpu {
 namespace {
-
-struct CheckScenes {
-  SceneIndex scenes;
-  int64_t last_scene;
-
-  __device__ void operator()(int64_t block) const {
-    const int64_t i = thread_in_grid(block);
-    BEVOPS_DEVICE_ASSERT(
-        i >= scenes.entries() || scenes.entry_is_valid(i, last_scene),
-        "offsets must rise from 0 to the number of points, and scene ids must be sorted");
-  }
-};
-
-// A scene's finite points make one group, and its others the next.
-template <class Real>
-struct GroupPoints {
-  Columns<Real> cloud;
-  SceneIndex scenes;
-  uint32_t* groups;
-  uint32_t* indices;
-
-  __device__ void operator()(int64_t block) const {
-    const int64_t point = thread_in_grid(block);
-    if (point >= cloud.size) return;
-    const int64_t first = scenes.points_in(scenes.scene_of(point)).begin;
-    groups[point] = static_cast<uint32_t>((2 * first) + (cloud.is_finite(point) ? 0 : 1));
-    indices[point] = static_cast<uint32_t>(point);
-  }
-};
 
 // A non-finite point becomes NaN, which no box takes in.
 template <class Real>
 struct ArrangePoints {
   Columns<Real> cloud;
-  const uint32_t* groups;
+  const uint32_t* order;
   uint32_t* indices;
   Real* arranged;
 
   __device__ void operator()(int64_t block) const {
     const int64_t place = thread_in_grid(block);
     if (place >= cloud.size) return;
-    const uint32_t point = indices[place];
-    const bool finite = groups[point] % 2 == 0;
+    const uint32_t point = order[place];
+    const bool finite = cloud.is_finite(point);
     for (int64_t axis = 0; axis < cloud.dimensions; ++axis) {
       arranged[(axis * cloud.size) + place] =
           finite ? cloud.at(point, axis) : std::numeric_limits<Real>::quiet_NaN();
     }
-    if (!finite) indices[place] = kNoPoint;
+    indices[place] = finite ? point : kNoPoint;
   }
 };
 
-// A thread bounds one node along one axis, from a cache line of each bound of its children.
+// A warp bounds one node, with a child in each lane. Min and Max pass over NaN.
 template <class Real>
 struct BoundNodes {
   Columns<Real> child_low, child_high;
@@ -70,31 +40,32 @@ struct BoundNodes {
   uint32_t* lowest_index;
 
   __device__ void operator()(int64_t block) const {
-    const int64_t i = thread_in_grid(block) % (nodes.end - nodes.begin);
-    const int64_t axis = thread_in_grid(block) / (nodes.end - nodes.begin);
-    if (axis >= child_low.dimensions) return;
-    Real least = std::numeric_limits<Real>::infinity();
-    Real most = -least;
-    uint32_t index = kNoPoint;
-    const int64_t first = children.begin + (i * kWarpSize);
-    for (int64_t child = first; child < first + kWarpSize && child < children.end; ++child) {
-      least = Min(least, child_low.at(child, axis));
-      most = Max(most, child_high.at(child, axis));
-      if (axis == 0) index = std::min(index, child_index[child]);
+    constexpr Real kInfinity = std::numeric_limits<Real>::infinity();
+    const Team warp(block, kWarpShift);
+    const int64_t node = nodes.begin + warp.item;
+    if (node >= nodes.end) return;
+    const int64_t child =
+        std::min(children.begin + (warp.item * kWarpSize) + warp.lane, children.end - 1);
+    const uint32_t index = ~max_in_warp(~child_index[child]);
+    if (warp.lane == 0) lowest_index[node] = index;
+    for (int64_t axis = 0; axis < child_low.dimensions; ++axis) {
+      Real least = Min(child_low.at(child, axis), kInfinity);
+      Real most = Max(child_high.at(child, axis), -kInfinity);
+      BEVOPS_UNROLL
+      for (int step = kWarpSize / 2; step > 0; step /= 2) {
+        least = Min(least, __shfl_xor_sync(kWholeWarp, least, step, kWarpSize));
+        most = Max(most, __shfl_xor_sync(kWholeWarp, most, step, kWarpSize));
+      }
+      if (warp.lane != 0) continue;
+      low[(axis * pitch) + node] = least;
+      high[(axis * pitch) + node] = most;
     }
-    low[(axis * pitch) + nodes.begin + i] = least;
-    high[(axis * pitch) + nodes.begin + i] = most;
-    if (axis == 0) lowest_index[nodes.begin + i] = index;
   }
 };
 
 }  // namespace
 
-void check_scenes(const Job& job, const SceneIndex& scenes, int64_t last_scene) {
-  launch(job, CheckScenes{scenes, last_scene}, blocks_for(scenes.entries()));
-}
-
-TreePlan::TreePlan(Plan& plan, int64_t size, int64_t dimensions, DType real) {
+TreePlan::TreePlan(Plan& plan, int64_t size, int64_t dimensions, DType real) : order(plan, size) {
   for (int64_t count = size; levels < 2 || count > kWarpSize; ++levels) {
     count = ceil_div(count, kWarpSize);
     first_node[levels + 1] = first_node[levels] + count;
@@ -102,7 +73,6 @@ TreePlan::TreePlan(Plan& plan, int64_t size, int64_t dimensions, DType real) {
   const int64_t index_bytes = size_of(DType::kInt32);
   points = reserve_columns(plan, size, dimensions, real);
   indices = reserve(plan, size * index_bytes);
-  groups = reserve(plan, size * index_bytes);
   boxes = reserve(plan, checked_product(first_node[levels], dimensions, size_of(real)), 2);
   lowest_index = reserve(plan, first_node[levels] * index_bytes);
 }
@@ -110,7 +80,6 @@ TreePlan::TreePlan(Plan& plan, int64_t size, int64_t dimensions, DType real) {
 template <class Real>
 PointTree<Real> build_tree(const TreePlan& plan, const Job& job, const Columns<Real>& cloud,
                            const SceneIndex& scenes) {
-  auto* const groups = job.at<uint32_t>(plan.groups);
   auto* const indices = job.at<uint32_t>(plan.indices);
   auto* const lowest_index = job.at<uint32_t>(plan.lowest_index);
   Real* const arranged = job.at<Real>(plan.points);
@@ -123,18 +92,15 @@ PointTree<Real> build_tree(const TreePlan& plan, const Job& job, const Columns<R
   std::copy_n(plan.first_node, kMaxLevels, tree.first_node);
   if (cloud.size == 0) return tree;
 
-  launch(job, GroupPoints<Real>{cloud, scenes, groups, indices}, blocks_for(cloud.size));
-  sort_in_z_order(
-      job,
-      {cloud.data, sizeof(Real) == 8, cloud.size, plan.points_only ? 0 : cloud.dimensions, groups},
-      indices);
-  launch(job, ArrangePoints<Real>{cloud, groups, indices, arranged}, blocks_for(cloud.size));
+  const uint32_t* const order =
+      sort_in_z_order(plan.order, job, cloud, scenes, plan.points_only ? 0 : cloud.dimensions);
+  launch(job, ArrangePoints<Real>{cloud, order, indices, arranged}, blocks_for(cloud.size));
   if (plan.points_only) return tree;
   BoundNodes<Real> bound{tree.points, tree.points, indices, {0, cloud.size}, {},
                          pitch,       low,         high,    lowest_index};
   for (int level = 0; level < plan.levels; ++level) {
     bound.nodes = {plan.first_node[level], plan.first_node[level + 1]};
-    launch(job, bound, blocks_for(bound.nodes.size() * cloud.dimensions));
+    launch(job, bound, blocks_for(bound.nodes.size() * kWarpSize));
     bound.child_low = tree.low;
     bound.child_high = tree.high;
     bound.child_index = lowest_index;

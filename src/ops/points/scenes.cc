@@ -30,19 +30,21 @@ void CloudInputs::check_arguments(const Call& call) const {
 }
 
 void CloudInputs::check_data(const Call& call, int64_t last_scene) const {
-  if (!has_scenes(call)) return;
-  const int input = call.inputs()[offsets] ? offsets : ids.value();
-  if (!call.input(input).device.is_cpu()) return;
+  if (!has_scenes(call) || !call.input(given(call)).device.is_cpu()) return;
   const SceneIndex index = scenes(call.inputs());
   for (int64_t i = 0; i < index.entries(); ++i) {
-    if (index.entry_is_valid(i, last_scene)) continue;
-    const std::string sorted = last_scene == INT64_MAX
-                                   ? "be sorted and not negative"
-                                   : concat("be sorted, from 0 to ", last_scene);
-    fail(call.schema().name, call.schema().inputs[input].name, " must ",
-         input == offsets ? concat("rise from 0 to ", index.points()) : sorted, ", got ",
-         index.entry(i), " at index ", i, i > 0 ? concat(" after ", index.entry(i - 1)) : "");
+    if (!index.entry_is_valid(i, last_scene))
+      fail_on_entry(call, last_scene, i, [&](int64_t at) { return index.entry(at); });
   }
+}
+
+void CloudInputs::fail_on_entry(const Call& call, int64_t last_scene, int64_t i,
+                                const std::function<int64_t(int64_t)>& entry) const {
+  const std::string sorted = last_scene == INT64_MAX ? "be sorted and not negative"
+                                                     : concat("be sorted, from 0 to ", last_scene);
+  fail(call.schema().name, call.schema().inputs[given(call)].name, " must ",
+       given(call) == offsets ? concat("rise from 0 to ", scenes(call.inputs()).points()) : sorted,
+       ", got ", entry(i), " at index ", i, i > 0 ? concat(" after ", entry(i - 1)) : "");
 }
 
 Input scene_input(std::string_view name, const Size& length) {

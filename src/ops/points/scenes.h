@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <optional>
 
@@ -57,6 +58,16 @@ class SceneIndex {
     }
   }
 
+  // A number for the point's scene that rises from scene to scene, and is at most largest_rank().
+  // Ids may be huge, so their scenes are ranked by their first points.
+  BEVOPS_HOST_DEVICE int64_t rank_of(int64_t point) const {
+    return has_ids_ ? count_up_to(values_[point] - 1) : scene_of(point);
+  }
+  int64_t largest_rank() const {
+    if (has_offsets_) return last_scene();
+    return points_ == 0 ? 0 : (points_ - 1) / (has_ids_ ? 1 : scene_size_);
+  }
+
   BEVOPS_HOST_DEVICE int64_t entries() const { return values_.size; }
   BEVOPS_HOST_DEVICE int64_t entry(int64_t i) const { return values_[i]; }
   // No limit, if scenes are given by ids.
@@ -97,9 +108,13 @@ struct CloudInputs {
 
   SceneIndex scenes(const Call::Inputs& inputs) const;
   bool has_scenes(const Call& call) const;
+  // The input that has them.
+  int given(const Call& call) const { return call.inputs()[offsets] ? offsets : ids.value(); }
   void check_arguments(const Call& call) const;
   // Of offsets or ids that are on the host.
   void check_data(const Call& call, int64_t last_scene = INT64_MAX) const;
+  [[noreturn]] void fail_on_entry(const Call& call, int64_t last_scene, int64_t i,
+                                  const std::function<int64_t(int64_t)>& entry) const;
 };
 
 Input scene_input(std::string_view name, const Size& length);

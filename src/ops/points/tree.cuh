@@ -3,7 +3,7 @@
 // the next scene.
 #pragma once
 
-#include "ops/points/cloud.cuh"
+#include "ops/points/z_order.cuh"
 
 namespace bevops::gpu {
 
@@ -58,7 +58,8 @@ struct TreePlan {
   bool points_only = false;
   int levels = 0;  // at least two, and the top one has at most 32 nodes
   int64_t first_node[kMaxLevels + 1] = {};
-  Region points, indices, groups, boxes, lowest_index;
+  ZOrderPlan order;
+  Region points, indices, boxes, lowest_index;
 };
 
 template <class Real>

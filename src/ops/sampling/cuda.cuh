@@ -1,11 +1,35 @@
 // Runs a SamplingProblem on CUDA, with a Sampler as kernels.cuh describes.
 #pragma once
 
+#include "core/dispatch.h"
 #include "cuda/primitives.h"
 #include "ops/sampling/kernels.cuh"
 #include "ops/sampling/sorted_scatter.cuh"
 
 namespace bevops::gpu {
+
+inline bool has_aligned_pixels(const SamplingPlan& plan, const ConstImages& features) {
+  return has_aligned_rows(features, plan.problem.images, plan.problem.pixels);
+}
+
+// Calls work(channels) with the planned form. A plan sees no addresses, so arrays that turn out not
+// to be `aligned` are taken as spaced channels.
+template <bool kBackward, class Work>
+void with_channels(const SamplingPlan& plan, bool aligned, const ConstImages& sample_values,
+                   Work work) {
+  const SamplingProblem& problem = plan.problem;
+  if (!plan.in_packs || !aligned) {
+    return with_real_type(problem.real, [&]<class Real>() {
+      work(SpacedChannels<Real>{problem.channels, 1 << plan.team_shift});
+    });
+  }
+  const bool samples_in_packs = has_aligned_rows(sample_values, problem.images, problem.samples) &&
+                                plan.padded_channels == problem.channels &&
+                                sample_values.first.dtype == problem.features.dtype;
+  with_float_type(problem.features.dtype, [&]<class T>() {
+    work(PackedChannels<T, pack_size(sizeof(T), kBackward)>{problem.channels, samples_in_packs});
+  });
+}
 
 template <class Kernel>
 void launch_teams(const SamplingPlan& plan, const Job& job, const Kernel& kernel) {
@@ -34,7 +58,7 @@ template <class MakeSampler>
 void run_sampling(const SamplingPlan& plan, const Job& job, MakeSampler make_sampler,
                   const ConstImages& given, const Images& output) {
   const ConstImages features = readable_features(plan, job, given);
-  with_channels<false>(plan, has_aligned_rows(features), output,
+  with_channels<false>(plan, has_aligned_pixels(plan, features), output,
                        [&]<class Channels>(Channels channels) {
                          auto sampler = make_sampler.template operator()<typename Channels::Real>();
                          launch_teams(plan, job,
@@ -58,8 +82,8 @@ void run_sampling_backward(const SamplingPlan& plan, const Job& job, MakeSampler
           problem.images * problem.pixels * plan.padded_channels * size_of(problem.real));
   }
 
-  const bool aligned = (!reads_features || has_aligned_rows(features)) &&
-                       (!problem.feature_grad || has_aligned_rows(summed.features));
+  const bool aligned = (!reads_features || has_aligned_pixels(plan, features)) &&
+                       (!problem.feature_grad || has_aligned_pixels(plan, summed.features));
   with_channels<true>(plan, aligned, gradients.output, [&]<class Channels>(Channels channels) {
     auto sampler = make_sampler.template operator()<typename Channels::Real>();
     const bool scatters = problem.feature_grad && !problem.deterministic;
@@ -76,7 +100,7 @@ void run_sampling_backward(const SamplingPlan& plan, const Job& job, MakeSampler
                                                 summed.features,
                                                 {summed.parameters[0], summed.parameters[1]}});
     }
-    if (plan.sorted_samples > 0)
+    if (plan.sorted.images > 0)
       scatter_in_order<typename Channels::Real>(plan, job, sampler, summed);
   });
 

@@ -1,7 +1,7 @@
 #include "ops/sampling/cuda_plan.h"
 
 #include "core/dispatch.h"
-#include "cuda/elements.cuh"
+#include "cuda/channels.cuh"
 #include "cuda/warp.cuh"
 
 namespace bevops::gpu {
@@ -19,6 +19,22 @@ constexpr int64_t kMostRounds = 8;
 constexpr int64_t kBlocksPerCore = 32;
 constexpr int64_t kSortedTaps = 1 << 22;
 
+void plan_sorted_taps(SamplingPlan& plan) {
+  const SamplingProblem& problem = plan.problem;
+  SortedTapsPlan& sorted = plan.sorted;
+  const int64_t samples = std::max<int64_t>(kSortedTaps / problem.taps, 1);
+  sorted.samples = std::min(samples, problem.samples);
+  sorted.images = std::min(samples / sorted.samples, problem.images);
+  const int64_t taps = sorted.images * sorted.samples * problem.taps;
+  if (taps > UINT32_MAX) fail_overflow();
+  sorted.pixels = reserve(plan, taps * size_of(DType::kInt64));
+  sorted.weights = reserve(plan, taps * size_of(problem.real));
+  sorted.ordered_samples = reserve(plan, taps * size_of(DType::kInt32));
+  sorted.ordered_weights = reserve(plan, taps * size_of(problem.real));
+  sorted.groups = {plan, taps, checked_product(sorted.images, problem.pixels)};
+  sorted.segments = {plan, taps, problem.channels, problem.real};
+}
+
 void plan_feature_sums(SamplingPlan& plan) {
   const SamplingProblem& problem = plan.problem;
   const int64_t real = size_of(problem.real);
@@ -29,14 +45,7 @@ void plan_feature_sums(SamplingPlan& plan) {
     plan.feature_sums =
         reserve(plan, checked_product(problem.images, problem.pixels, plan.padded_channels, real));
   }
-  if (!problem.deterministic || problem.taps == 0) return;
-  plan.sorted_samples =
-      std::max<int64_t>(1, std::min(kSortedTaps / problem.taps, problem.images * problem.samples));
-  const int64_t taps = plan.sorted_samples * problem.taps;
-  if (taps > UINT32_MAX) fail_overflow();
-  plan.tap_pixels = reserve(plan, taps * 8, 2);
-  plan.tap_numbers = reserve(plan, taps * 4, 2);
-  plan.tap_weights = reserve(plan, taps * real);
+  if (problem.deterministic && problem.taps > 0 && problem.samples > 0) plan_sorted_taps(plan);
 }
 
 int64_t channels_per_thread(const SamplingPlan& plan) {

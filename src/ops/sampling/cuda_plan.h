@@ -2,7 +2,7 @@
 // its channels at a time.
 #pragma once
 
-#include "core/planning.h"
+#include "cuda/segments.h"
 #include "ops/sampling/problem.h"
 
 namespace bevops::gpu {
@@ -10,10 +10,14 @@ namespace bevops::gpu {
 // The rows that a thread asks for together.
 inline constexpr int kQuad = 4;
 
-// 16 bytes of features, or in the backward pass of their sums, since an atomic adds no more.
-constexpr int pack_size(int64_t element_bytes, bool backward = false) {
-  return static_cast<int>(16 / std::max<int64_t>(element_bytes, backward ? 4 : 1));
-}
+// A deterministic pass sorts taps by pixel, a chunk at a time: whole images, or a part of one.
+struct SortedTapsPlan {
+  int64_t images = 0;
+  int64_t samples = 0;
+  Region pixels, weights, ordered_samples, ordered_weights;
+  GroupsPlan groups;
+  SegmentPlan segments;
+};
 
 struct SamplingPlan : Plan {
   SamplingProblem problem;
@@ -29,9 +33,7 @@ struct SamplingPlan : Plan {
   // The features' gradient is summed channels-last in the real type: in the output if that is so.
   bool sums_in_place = false;
   Region feature_sums;
-  // A deterministic pass sorts the taps of this many samples at a time by pixel.
-  int64_t sorted_samples = 0;
-  Region tap_pixels, tap_numbers, tap_weights;
+  SortedTapsPlan sorted;
 };
 
 void plan_sampling(SamplingPlan& plan, const SamplingProblem& problem, const Platform& platform);

@@ -4,8 +4,8 @@
 //   locate(in(image), sample)     returns the List. A block calls in(image) once.
 #pragma once
 
+#include "cuda/channels.cuh"
 #include "cuda/image_finder.cuh"
-#include "ops/sampling/channels.cuh"
 #include "ops/sampling/team_taps.cuh"
 
 namespace bevops::gpu {
@@ -81,11 +81,11 @@ struct Gather {
         const int64_t channel = wanted < channels.count ? wanted : first;
         typename Channels::Values sum = {};
         taps.for_each([&]<int kCount>(const Taps<Real, kCount>& some) {
-          const auto values = channels.load_pixels(pixels, some.rows, channel);
+          const auto values = channels.load_rows(pixels, some.rows, channel);
           BEVOPS_UNROLL
           for (int i = 0; i < kCount; ++i) add_scaled(sum, some.weights.at[i], values.at[i]);
         });
-        if (is_own && wanted < channels.count) channels.store_sample(to, sample, channel, sum);
+        if (is_own && wanted < channels.count) channels.store_row(to, sample, channel, sum);
       }
     });
   }
@@ -118,15 +118,15 @@ struct Backward {
     const int first = Channels::first_of(team.lane);
     tiles.for_each_sample(place.remainder, [&](int64_t sample, bool is_own) {
       const int64_t end = is_own ? channels.count : 0;
-      const Values held = first < end ? channels.load_sample(grad, sample, first) : Values{};
+      const Share held = first < end ? load_share(team, grad, sample, first) : Share{};
       const auto multiply = [&]<int kCount>(const Taps<Real, kCount>& some) {
         Pack<Real, kCount> products = {};
-        Values values = held;
+        Share share = held;
         BEVOPS_NO_UNROLL
         for (int64_t channel = first; channel < end;) {
-          take(some, values, channel, pixels, sums, products);
+          take(team, some, share, channel, pixels, sums, products);
           channel += team.size * Channels::kSize;
-          if (channel < end) values = channels.load_sample(grad, sample, channel);
+          if (channel < end) share = load_share(team, grad, sample, channel);
         }
         return products;
       };
@@ -136,27 +136,65 @@ struct Backward {
     });
   }
 
+  // A thread's channels of the output's gradient: those that it multiplies, and those that it adds.
+  struct Share {
+    Values multiplied, added;
+  };
+
+  // Scalar atomics on a pack would each touch a quarter of a sector. So a team deals the same
+  // channels out again, with neighbouring lanes side by side.
+  static constexpr bool kDealsAgain = Channels::kIsPacked && !kAddsPacks<Real>;
+
+  struct Dealt {
+    SpacedChannels<Real, Channels::kSize> channels;
+    int64_t first;
+  };
+
+  BEVOPS_LANEWISE Dealt dealt_again(const Team& team, int64_t channel) const {
+    const int64_t first = channel - Channels::first_of(team.lane);
+    const auto left = static_cast<int>(
+        std::min<int64_t>(channels.count - first, team.size * Channels::kSize));
+    return {{channels.count, (left + Channels::kSize - 1) / Channels::kSize}, first + team.lane};
+  }
+
+  BEVOPS_LANEWISE Share load_share(const Team& team, const ConstMatrix& grad, int64_t sample,
+                                   int64_t channel) const {
+    const Values values = channels.load_row(grad, sample, channel);
+    if constexpr (kDealsAgain) {
+      const Dealt dealt = dealt_again(team, channel);
+      return {values, dealt.channels.load_row(grad, sample, dealt.first)};
+    } else {
+      return {values, values};
+    }
+  }
+
   // Atomics go out while the pixels are on their way.
   template <int kCount>
-  BEVOPS_LANEWISE void take(const Taps<Real, kCount>& taps, const Values& grad, int64_t channel,
-                            const ConstMatrix& pixels, const Matrix& sums,
+  BEVOPS_LANEWISE void take(const Team& team, const Taps<Real, kCount>& taps, const Share& grad,
+                            int64_t channel, const ConstMatrix& pixels, const Matrix& sums,
                             Pack<Real, kCount>& products) const {
     Pack<Values, kCount> values = {};
-    if (finds_parameter_grads) values = channels.load_pixels(pixels, taps.rows, channel);
+    if (finds_parameter_grads) values = channels.load_rows(pixels, taps.rows, channel);
     BEVOPS_UNROLL
     for (int tap = 0; tap < kCount; ++tap) {
-      Values share;
+      Values scaled;
       BEVOPS_UNROLL
-      for (int i = 0; i < Channels::kSize; ++i) share.at[i] = taps.weights.at[tap] * grad.at[i];
-      if (scatters && taps.rows.at[tap] != kOutside)
-        channels.add_to_pixel(sums, taps.rows.at[tap], channel, share);
+      for (int i = 0; i < Channels::kSize; ++i)
+        scaled.at[i] = taps.weights.at[tap] * grad.added.at[i];
+      if (!scatters || taps.rows.at[tap] == kOutside) continue;
+      if constexpr (kDealsAgain) {
+        const Dealt dealt = dealt_again(team, channel);
+        dealt.channels.add_to_row(sums, taps.rows.at[tap], dealt.first, scaled);
+      } else {
+        channels.add_to_row(sums, taps.rows.at[tap], channel, scaled);
+      }
     }
     BEVOPS_UNROLL
     for (int tap = 0; tap < kCount; ++tap) {
       if (taps.rows.at[tap] == kOutside) continue;
       BEVOPS_UNROLL
       for (int i = 0; i < Channels::kSize; ++i)
-        products.at[tap] = MulAdd(grad.at[i], values.at[tap].at[i], products.at[tap]);
+        products.at[tap] = MulAdd(grad.multiplied.at[i], values.at[tap].at[i], products.at[tap]);
     }
   }
 };

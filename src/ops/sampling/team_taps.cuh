@@ -1,10 +1,10 @@
 // Hands a sample's taps to every lane of its team, a few at a time. The sample is a list of points:
 //
-//   kTaps                                      of each point
-//   count                                      of its points; left out if there is always one
-//   IsRagged                                   a type that is there if counts differ between
-//   samples at(point)                                  returns Taps<Real, kTaps> store_grads(point,
-//   rows, products, to)     with each tap's row times the output's gradient
+//   kTaps          of each point
+//   count          of its points, the same for every sample; left out if there is always one
+//   at(point)      returns Taps<Real, kTaps>
+//   store_grads(point, rows, products, to)
+//                  with each tap's row times the output's gradient
 //
 // All lanes of a warp must make these calls together.
 #pragma once
@@ -123,18 +123,12 @@ class SharedTaps {
     return reinterpret_cast<Pack<T, kTaps>*>(&whole)[point % kPointsPerQuad];
   }
 
-  BEVOPS_LANEWISE int64_t longest_in_warp() const {
-    if constexpr (requires { typename List::IsRagged; }) return max_in_warp(list_.count);
-    return list_.count;
-  }
-
-  // Calls visit(first point, quads) for each run. Lists that end early are padded with empty taps.
+  // Calls visit(first point, quads) for each run. The last is padded with empty taps.
   template <class Visit>
   BEVOPS_LANEWISE void for_each_run(Visit visit) const {
     const int length = run(team_.shift);
-    const int64_t longest = longest_in_warp();
     BEVOPS_NO_UNROLL
-    for (int64_t first = 0; first < longest; first += length) {
+    for (int64_t first = 0; first < list_.count; first += length) {
       BEVOPS_NO_UNROLL
       for (int i = team_.lane; i < length; i += team_.size) {
         Taps<Real, kTaps> taps = {};
@@ -145,7 +139,7 @@ class SharedTaps {
         part(quad_of(i).weights, i) = taps.weights;
       }
       __syncwarp();
-      const auto points = static_cast<unsigned>(std::min<int64_t>(length, longest - first));
+      const auto points = static_cast<unsigned>(std::min<int64_t>(length, list_.count - first));
       visit(first, static_cast<int>((points + kPointsPerQuad - 1) / kPointsPerQuad));
       __syncwarp();
     }

@@ -24,7 +24,7 @@ namespace {
 
 using namespace reduction;
 
-#include "ops/voxel_reduce/maximum.inc"
+#include "core/maximum.inc"
 
 // One block of channels of one tile.
 template <class D>

@@ -1,7 +1,6 @@
 #include "ops/voxel_reduce/sort_rows.h"
 
-#include "cuda/launch.cuh"
-#include "cuda/primitives.h"
+#include "cuda/warp.cuh"
 #include "ops/voxel_reduce/reduce.h"
 
 namespace bevops::gpu {
@@ -25,18 +24,39 @@ struct Coordinates {
   int64_t width;
 };
 
+// Only each column's highest bit matters, so a block joins its rows' bits and sends one atomic.
 struct BoundColumns {
+  static constexpr int kRowsPerThread = 4;
+  static constexpr int kSharedBytes = kWarpsPerBlock * kMaxColumns * 4;
+
   Coordinates coords;
   unsigned long long* bounds;
 
   __device__ void operator()(int64_t block) const {
-    const int64_t row = thread_in_grid(block);
-    if (row >= coords.size || !coords.is_kept(row)) return;
-    for (int column = 0; column < coords.width; ++column) {
-      // Only the highest bit matters, so few threads need the atomic.
-      const auto value = static_cast<unsigned long long>(coords.columns[column][row]);
-      if ((value & ~bounds[column]) > bounds[column]) atomicMax(bounds + column, value);
+    uint64_t bits[kMaxColumns] = {};
+    BEVOPS_UNROLL
+    for (int i = 0; i < kRowsPerThread; ++i) {
+      const int64_t row = thread_in_grid((block * kRowsPerThread) + i);
+      if (row >= coords.size || !coords.is_kept(row)) continue;
+      BEVOPS_UNROLL
+      for (int column = 0; column < kMaxColumns; ++column) {
+        if (column < coords.width) bits[column] |= coords.columns[column][row];
+      }
     }
+    auto* const widths = shared_memory<uint32_t>();
+    BEVOPS_UNROLL
+    for (int column = 0; column < kMaxColumns; ++column) {
+      const uint32_t width = max_in_warp(64 - __clzll(static_cast<long long>(bits[column])));
+      if (thread_in_block() % kWarpSize == 0)
+        widths[(column * kWarpsPerBlock) + (thread_in_block() / kWarpSize)] = width;
+    }
+    __syncthreads();
+    const int column = thread_in_block();
+    if (column >= coords.width) return;
+    uint32_t width = 0;
+    for (int warp = 0; warp < kWarpsPerBlock; ++warp)
+      width = std::max(width, widths[(column * kWarpsPerBlock) + warp]);
+    atomicMax(bounds + column, (1ULL << width) - 1);
   }
 };
 
@@ -62,6 +82,7 @@ struct WriteKeys {
   }
 };
 
+// The marks start from -1, so that their running sum is each row's voxel.
 struct MarkFirstRows {
   Coordinates coords;
   const uint32_t* order;
@@ -73,14 +94,14 @@ struct MarkFirstRows {
     bool differs = i == 0;
     for (int column = 0; column < coords.width && !differs; ++column)
       differs = coords.columns[column][order[i]] != coords.columns[column][order[i - 1]];
-    marks[i] = differs && coords.is_kept(order[i]) ? 1 : 0;
+    marks[i] = (differs && coords.is_kept(order[i]) ? 1 : 0) - (i == 0 ? 1 : 0);
   }
 };
 
 struct WriteVoxels {
   Coordinates coords;
   const uint32_t* order;
-  const int64_t* voxels_so_far;
+  const int64_t* voxel_at;
   int64_t* inverse;
   uint32_t* starts;
   void* voxel_coords;
@@ -88,10 +109,10 @@ struct WriteVoxels {
   __device__ void operator()(int64_t block) const {
     const int64_t i = thread_in_grid(block);
     if (i >= coords.size) return;
-    const int64_t voxel = voxels_so_far[i] - 1;
+    const int64_t voxel = voxel_at[i];
     inverse[order[i]] = voxel;
     if (i + 1 == coords.size) starts[voxel + 1] = static_cast<uint32_t>(coords.size);
-    if (voxel < 0 || (i > 0 && voxels_so_far[i - 1] == voxels_so_far[i])) return;
+    if (voxel < 0 || (i > 0 && voxel_at[i - 1] == voxel_at[i])) return;
     starts[voxel] = static_cast<uint32_t>(i);
     for (int column = 0; column < coords.width; ++column) {
       const int64_t value = coords.columns[column][order[i]];
@@ -109,11 +130,11 @@ struct WriteVoxels {
 const uint32_t* sort_rows(const RowSortPlan& plan, const Job& job, const Coordinates& coords) {
   auto* const on_device = job.at<unsigned long long>(plan.bounds);
   clear(job, on_device, plan.bounds.copy_bytes);
-  launch(job, BoundColumns{coords, on_device}, blocks_for(coords.size));
+  launch(job, BoundColumns{coords, on_device}, blocks_for(ceil_div(coords.size, BoundColumns::kRowsPerThread)), BoundColumns::kSharedBytes);
 
   const RowKey key(read_on_host(job, job.at<std::array<uint64_t, kMaxColumns>>(plan.bounds)),
                    coords.width);
-  const SortArrays<uint64_t> arrays = sort_arrays<uint64_t>(job, plan.keys, plan.order);
+  const SortArrays<uint64_t> arrays = plan.sort.arrays<uint64_t>(job);
   const uint32_t* order = nullptr;
   for (int word = 0; word <= key.bits; word += 64) {
     launch(job, WriteKeys{coords, key, word, order, arrays.keys[0], arrays.values[0]},
@@ -127,25 +148,24 @@ const uint32_t* sort_rows(const RowSortPlan& plan, const Job& job, const Coordin
 }  // namespace
 
 RowSortPlan::RowSortPlan(Plan& plan, int64_t rows)
-    : keys(reserve(plan, rows * 8, 2)),
-      order(reserve(plan, rows * 4, 2)),
+    : sort(plan, rows, 8),
       starts(reserve(plan, (rows + 1) * 4)),
       bounds(reserve(plan, int64_t{kMaxColumns} * 8)),
       marks(reserve(plan, rows * 8)) {}
 
-SortedVoxels find_voxels(const RowSortPlan& plan, Job& job) {
+Groups find_voxels(const RowSortPlan& plan, Job& job) {
   const Coordinates coords(job.input(kCoords));
   auto* const marks = job.at<int64_t>(plan.marks);
   auto* const starts = job.at<uint32_t>(plan.starts);
-  SortedVoxels voxels{{starts}};
+  Groups voxels{.starts = starts, .keys = IndexVector(ArrayView(marks, {coords.size}))};
   if (coords.size > 0) {
-    voxels.points.order = sort_rows(plan, job, coords);
-    launch(job, MarkFirstRows{coords, voxels.points.order, marks}, blocks_for(coords.size));
-    running_sum(job, marks, coords.size);
-    voxels.count = read_on_host(job, marks + coords.size - 1);
+    voxels.order = sort_rows(plan, job, coords);
+    launch(job, MarkFirstRows{coords, voxels.order, marks}, blocks_for(coords.size));
+    running_sum(job, plan.sort.scratch, marks, coords.size);
+    voxels.count = read_on_host(job, marks + coords.size - 1) + 1;
   }
   launch(job,
-         WriteVoxels{coords, voxels.points.order, marks, job.outputs[2].as<int64_t>(), starts,
+         WriteVoxels{coords, voxels.order, marks, job.outputs[2].as<int64_t>(), starts,
                      job.allocate_output(1, {voxels.count, coords.width}).data},
          blocks_for(coords.size));
   return voxels;

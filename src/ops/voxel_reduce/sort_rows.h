@@ -9,15 +9,11 @@ struct RowSortPlan {
   RowSortPlan() = default;
   RowSortPlan(Plan& plan, int64_t rows);
 
-  Region keys, order, starts, bounds, marks;
-};
-
-struct SortedVoxels {
-  Groups points;
-  int64_t count = 0;
+  SortPlan sort;
+  Region starts, bounds, marks;
 };
 
 // Also allocates and writes the voxels' coordinates, and writes each point's voxel.
-SortedVoxels find_voxels(const RowSortPlan& plan, Job& job);
+Groups find_voxels(const RowSortPlan& plan, Job& job);
 
 }  // namespace bevops::gpu

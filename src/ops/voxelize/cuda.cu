@@ -4,7 +4,9 @@
 #include "core/dispatch.h"
 #include "cuda/divisor.cuh"
 #include "cuda/elements.cuh"
-#include "ops/points/cloud.cuh"
+#include "cuda/launch.cuh"
+#include "cuda/primitives.h"
+#include "ops/points/scene_check.h"
 #include "ops/voxelize/voxelize.h"
 
 namespace bevops::gpu {
@@ -168,7 +170,9 @@ struct FillVoxels {
 };
 
 struct VoxelPlan : Plan {
-  Region keys, order, marks;
+  SceneCheck scene_check;
+  SortPlan sort;
+  Region marks;
 };
 
 void plan(VoxelPlan& plan, const Call& call, const Platform& platform) {
@@ -177,8 +181,8 @@ void plan(VoxelPlan& plan, const Call& call, const Platform& platform) {
   plan.tile = {{"points", kBlockSize}};
   plan.split = split_blocks(blocks_for(points), platform);
   if (is_coords_only(call)) return;
-  plan.keys = reserve(plan, points * size_of(DType::kInt64), 2);
-  plan.order = reserve(plan, points * size_of(DType::kInt32), 2);
+  plan.scene_check = SceneCheck(plan);
+  plan.sort = {plan, points, 8};
   plan.marks = reserve(plan, (points + 1) * size_of(DType::kInt64), 2);
 }
 
@@ -191,7 +195,7 @@ void gather_voxels(const VoxelPlan& plan, Job& job, const ConstMatrix& points,
   const auto count_marks = [&](const auto& mark) {
     clear(job, mark.marks, sizeof(int64_t));
     launch(job, mark, plan.split.tasks);
-    running_sum(job, mark.marks, size + 1);
+    running_sum(job, plan.sort.scratch, mark.marks, size + 1);
   };
   count_marks(MarkFirstPoints{cells, seen});
   count_marks(MarkKeptVoxels{cells.scenes, seen, options.max_voxels, kept});
@@ -222,7 +226,7 @@ void run(const VoxelPlan& plan, Job& job) {
   const ConstMatrix points = rows_of(input);
   const VoxelGrid& grid = job.call.options<Options>().grid;
   const SceneIndex scenes = kCloud.scenes(job.inputs);
-  check_scenes(job, scenes, kLastScene);
+  plan.scene_check.run(job, {kCloud, kLastScene});
   with_real_type(real_type_for(input.dtype), [&]<class Real>() {
     const Cells<Real> cells{points, Grid<Real>(grid)};
     if (is_coords_only(job.call)) {
@@ -232,7 +236,7 @@ void run(const VoxelPlan& plan, Job& job) {
                     plan.split.tasks);
     }
     const KeyLayout layout(grid);
-    const SortArrays<uint64_t> arrays = sort_arrays<uint64_t>(job, plan.keys, plan.order);
+    const SortArrays<uint64_t> arrays = plan.sort.arrays<uint64_t>(job);
     launch(job, WriteKeys<Real>{cells, layout, scenes.points(), arrays.keys[0], arrays.values[0]},
            plan.split.tasks);
     gather_voxels(plan, job, points,

@@ -23,8 +23,7 @@ struct DeviceRadixSort {
   static cudaError_t SortPairs(void* scratch, size_t& bytes, DoubleBuffer<Key>& keys,
                                DoubleBuffer<Value>& values, int64_t count, int begin_bit,
                                int end_bit, cudaStream_t stream) {
-    bytes = 1;
-    if (scratch == nullptr) return cudaSuccess;
+    std::memset(scratch, 0xFF, bytes);
     return cuda_on_host::enqueue(stream, [&] {
       const Key sorted_bits = (~Key{0} >> ((8 * sizeof(Key)) - end_bit)) & (~Key{0} << begin_bit);
       std::vector<int64_t> order(count);

@@ -11,8 +11,7 @@ struct DeviceScan {
   template <class T>
   static cudaError_t InclusiveSum(void* scratch, size_t& bytes, const T* from, T* to, int64_t count,
                                   cudaStream_t stream) {
-    bytes = 1;
-    if (scratch == nullptr) return cudaSuccess;
+    std::memset(scratch, 0xFF, bytes);
     return cuda_on_host::enqueue(stream, [=] { std::partial_sum(from, from + count, to); });
   }
 };

@@ -6,9 +6,13 @@
 
 #include "core/dispatch.h"
 #include "cuda/elements.cuh"
-#include "ops/sampling/cuda_plan.h"
 
 namespace bevops::gpu {
+
+// 16 bytes of elements, or of their sums if those are added by atomics, which take no more.
+constexpr int pack_size(int64_t element_bytes, bool with_atomics = false) {
+  return static_cast<int>(kPackBytes / std::max<int64_t>(element_bytes, with_atomics ? 4 : 1));
+}
 
 // A thread's channels lie `spacing` apart. Those past the last read as 0.
 template <class RealType, int kCount = pack_size(sizeof(RealType))>
@@ -22,6 +26,7 @@ struct SpacedChannels {
   int spacing;
 
   static BEVOPS_LANEWISE int first_of(int lane) { return lane; }
+  BEVOPS_LANEWISE SpacedChannels singly() const { return *this; }
 
   // Calls visit(i, address) for each of the thread's channels, in the row of `matrix` at `start`.
   template <class T, class Byte, class Visit>
@@ -37,45 +42,45 @@ struct SpacedChannels {
   }
 
   template <class Index, int kRows>
-  BEVOPS_LANEWISE Pack<Values, kRows> load_pixels(const ConstMatrix& features,
+  BEVOPS_LANEWISE Pack<Values, kRows> load_rows(const ConstMatrix& matrix,
                                                   const Pack<Index, kRows>& rows,
                                                   int64_t channel) const {
-    return with_float_data(features, [&]<class T>(const T* data) {
+    return with_float_data(matrix, [&]<class T>(const T* data) {
       Held<T> given[kSize][kRows] = {};
-      for_each(data, features, channel, [&](int i, const T* plane) {
+      for_each(data, matrix, channel, [&](int i, const T* plane) {
         BEVOPS_UNROLL
-        for (int tap = 0; tap < kRows; ++tap) {
-          if (rows.at[tap] != kOutside)
-            given[i][tap] = hold(*row_from(plane, rows.at[tap], features.row_stride));
+        for (int j = 0; j < kRows; ++j) {
+          if (rows.at[j] != kOutside)
+            given[i][j] = hold(*row_from(plane, rows.at[j], matrix.row_stride));
         }
       });
-      Pack<Values, kRows> pixels;
+      Pack<Values, kRows> loaded;
       BEVOPS_UNROLL
       for (int i = 0; i < kSize * kRows; ++i)
-        assign(pixels.at[i % kRows].at[i / kRows], released<T>(given[i / kRows][i % kRows]));
-      return pixels;
+        assign(loaded.at[i % kRows].at[i / kRows], released<T>(given[i / kRows][i % kRows]));
+      return loaded;
     });
   }
 
-  BEVOPS_LANEWISE Values load_sample(const ConstMatrix& values, int64_t sample,
+  BEVOPS_LANEWISE Values load_row(const ConstMatrix& values, int64_t row,
                                      int64_t channel) const {
-    return load_pixels(values, Pack<int64_t, 1>{sample}, channel).at[0];
+    return load_rows(values, Pack<int64_t, 1>{row}, channel).at[0];
   }
 
   template <class T>
-  BEVOPS_LANEWISE void store_as(T* data, const Matrix& output, int64_t sample, int64_t channel,
+  BEVOPS_LANEWISE void store_as(T* data, const Matrix& output, int64_t row, int64_t channel,
                                 const Values& values) const {
-    for_each(row_from(data, sample, output.row_stride), output, channel,
+    for_each(row_from(data, row, output.row_stride), output, channel,
              [&](int i, T* at) { assign(*at, values.at[i]); });
   }
 
-  BEVOPS_LANEWISE void store_sample(const Matrix& output, int64_t sample, int64_t channel,
+  BEVOPS_LANEWISE void store_row(const Matrix& output, int64_t row, int64_t channel,
                                     const Values& values) const {
-    with_float_data(output, [&](auto* data) { store_as(data, output, sample, channel, values); });
+    with_float_data(output, [&](auto* data) { store_as(data, output, row, channel, values); });
   }
 
   template <class Index>
-  BEVOPS_LANEWISE void add_to_pixel(const Matrix& sums, Index row, int64_t channel,
+  BEVOPS_LANEWISE void add_to_row(const Matrix& sums, Index row, int64_t channel,
                                     const Values& values) const {
     for_each(row_from(data_as<Real>(sums), row, sums.row_stride), sums, channel,
              [&](int i, Real* at) { atomicAdd(at, values.at[i]); });
@@ -92,8 +97,8 @@ struct PackedChannels {
   using Words = Pack<uint32_t, sizeof(T) * kSize / 4>;
 
   int64_t count;
-  // Whether the output, or its gradient, is also made of whole aligned packs of T.
-  bool samples_in_packs;
+  // Whether the matrices of load_row and store_row are also made of whole aligned packs of T.
+  bool single_rows_in_packs;
 
   static BEVOPS_LANEWISE int first_of(int lane) { return lane * kSize; }
 
@@ -102,62 +107,54 @@ struct PackedChannels {
   }
 
   template <class Index, int kRows>
-  BEVOPS_LANEWISE Pack<Values, kRows> load_pixels(const ConstMatrix& features,
+  BEVOPS_LANEWISE Pack<Values, kRows> load_rows(const ConstMatrix& matrix,
                                                   const Pack<Index, kRows>& rows,
                                                   int64_t channel) const {
-    const T* const first = data_as<T>(features) + channel;
-    Pack<Values, kRows> pixels;
+    const T* const first = data_as<T>(matrix) + channel;
+    Pack<Values, kRows> loaded;
     BEVOPS_UNROLL
-    for (int tap = 0; tap < kRows; ++tap) {
+    for (int j = 0; j < kRows; ++j) {
       Words words = {};
-      if (rows.at[tap] != kOutside)
-        words = *reinterpret_cast<const Words*>(row_from(first, rows.at[tap], features.row_stride));
-      pixels.at[tap] = widened(words);
+      if (rows.at[j] != kOutside)
+        words = *reinterpret_cast<const Words*>(row_from(first, rows.at[j], matrix.row_stride));
+      loaded.at[j] = widened(words);
     }
-    return pixels;
+    return loaded;
   }
 
   BEVOPS_LANEWISE SpacedChannels<Real, kSize> singly() const { return {count, 1}; }
 
-  BEVOPS_LANEWISE Values load_sample(const ConstMatrix& values, int64_t sample,
+  BEVOPS_LANEWISE Values load_row(const ConstMatrix& values, int64_t row,
                                      int64_t channel) const {
-    if (!samples_in_packs) return singly().load_sample(values, sample, channel);
+    if (!single_rows_in_packs) return singly().load_row(values, row, channel);
     return widened(*reinterpret_cast<const Words*>(data_as<T>(values) +
-                                                   (sample * values.row_stride) + channel));
+                                                   (row * values.row_stride) + channel));
   }
 
-  // The output has the features' type.
-  BEVOPS_LANEWISE void store_sample(const Matrix& output, int64_t sample, int64_t channel,
+  // The output has the type T.
+  BEVOPS_LANEWISE void store_row(const Matrix& output, int64_t row, int64_t channel,
                                     const Values& values) const {
-    if (!samples_in_packs)
-      return singly().store_as(data_as<T>(output), output, sample, channel, values);
-    *reinterpret_cast<Words*>(data_as<T>(output) + (sample * output.row_stride) + channel) =
+    if (!single_rows_in_packs)
+      return singly().store_as(data_as<T>(output), output, row, channel, values);
+    *reinterpret_cast<Words*>(data_as<T>(output) + (row * output.row_stride) + channel) =
         std::bit_cast<Words>(convert_pack<T>(values));
   }
 
   template <class Index>
-  BEVOPS_LANEWISE void add_to_pixel(const Matrix& sums, Index row, int64_t channel,
+  BEVOPS_LANEWISE void add_to_row(const Matrix& sums, Index row, int64_t channel,
                                     const Values& values) const {
     atomic_add(row_from(data_as<Real>(sums) + channel, row, sums.row_stride), values);
   }
 };
 
-// Calls work(channels) with the planned form. A plan sees no addresses, so arrays that turn out not
-// to be `aligned` are taken as spaced channels.
-template <bool kBackward, class Work>
-void with_channels(const SamplingPlan& plan, bool aligned, const ConstImages& sample_values,
-                   Work work) {
-  const SamplingProblem& problem = plan.problem;
-  if (!plan.in_packs || !aligned) {
-    return with_real_type(problem.real, [&]<class Real>() {
-      work(SpacedChannels<Real>{problem.channels, 1 << plan.team_shift});
-    });
-  }
-  const bool samples_in_packs = has_aligned_rows(sample_values) &&
-                                plan.padded_channels == problem.channels &&
-                                sample_values.first.dtype == problem.features.dtype;
-  with_float_type(problem.features.dtype, [&]<class T>() {
-    work(PackedChannels<T, pack_size(sizeof(T), kBackward)>{problem.channels, samples_in_packs});
+// Calls work(form) with whole packs of `dtype` if the rows allow, and otherwise with one channel.
+template <class Work>
+void with_row_channels(DType real, int64_t channels, DType dtype, bool aligned,
+                       bool single_rows_in_packs, Work work) {
+  if (!aligned || real_type_for(dtype) != real || channels % pack_size(size_of(dtype)) != 0)
+    return with_real_type(real, [&]<class Real>() { work(SpacedChannels<Real, 1>{channels, 1}); });
+  with_float_type(dtype, [&]<class T>() {
+    work(PackedChannels<T, pack_size(sizeof(T))>{channels, single_rows_in_packs});
   });
 }
 
