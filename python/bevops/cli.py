@@ -7,6 +7,7 @@ from pathlib import Path
 
 import bevops
 from bevops import _native
+from bevops.check import command as check
 from bevops.demo import picture, scene
 from bevops.demo.sweeps import SweepError, read_sweep, simulate_sweep
 
@@ -35,6 +36,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser("bevops", description="Operators for driving perception.")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("info", help="show the version, vector target, threads and CUDA state")
+    check.add_arguments(
+        commands.add_parser("check", help="run every operator on a device, and compare the results")
+    )
     shown = commands.add_parser("demo", help="take a LiDAR sweep through the operators")
     shown.add_argument(
         "sweep",
@@ -46,6 +50,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         "-o", "--output", type=Path, default="bevops_demo.png", help="the PNG to write"
     )
     options = parser.parse_args(arguments)
+    if options.command == "check":
+        return check.run(options)
     if options.command == "info":
         info()
         return 0

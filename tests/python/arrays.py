@@ -2,10 +2,12 @@
 
 import numpy as np
 import torch
+from bevops.check import results
 from hypothesis import strategies as st
 
 FLOATS = [torch.float32, torch.float64, torch.float16, torch.bfloat16]
-TOLERANCE = {torch.float64: 1e-10, torch.float32: 3e-5, torch.float16: 1e-3, torch.bfloat16: 8e-3}
+TOLERANCE = {getattr(torch, name): share for name, share in results.TOLERANCE.items()}
+as_tuple = results.as_tuple
 
 seeds = st.integers(0, 2**31)
 # Around every vector width, and past one block of channels.
@@ -32,10 +34,6 @@ def assert_close(actual, expected, dtype=None):
     torch.testing.assert_close(
         actual.detach().cpu().double(), expected, rtol=0, atol=tolerance, equal_nan=True
     )
-
-
-def as_tuple(result):
-    return result if isinstance(result, tuple) else (result,)
 
 
 def ones(*shape, dtype=np.float32):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from arrays import as_tuple, assert_close, scrambled
+from bevops.check.with_torch import results_and_gradients
 from operator_cases import CASES
 from recording import recorded_calls
 
@@ -16,20 +17,16 @@ def cases_where(condition=lambda case: True):
     return pytest.mark.parametrize("case", chosen.values(), ids=chosen)
 
 
-every_case = cases_where()
+def signatures_where(condition=lambda case: True):
+    """For what PyTorch does round a kernel, which is slow to test and alike for every kernel."""
+    return cases_where(lambda case: not case.only_other_kernels and condition(case))
 
 
-def results_and_gradients(function, inputs):
-    outputs = as_tuple(function(*inputs))
-    leaves = [t for t in inputs if t.requires_grad]
-    if not leaves:
-        return outputs
-    graded = [t for t in outputs if t.is_floating_point()]
-    grads = [
-        torch.arange(t.numel(), device=t.device).view(t.shape).remainder(7).to(t.dtype)
-        for t in graded
-    ]
-    return (*outputs, *torch.autograd.grad(graded, leaves, grads))
+every_case, every_signature = cases_where(), signatures_where()
+
+
+def large_inputs(case, device):
+    return case.inputs(device, min(20_000, 10 * case.large_size), requires_grad=True)
 
 
 def assert_all_close(actual, expected):
@@ -53,7 +50,7 @@ def test_matches_a_float64_oracle(case, device, dtype):
     assert all(map(torch.equal, inputs, copies))
 
 
-@every_case
+@every_signature
 def test_opcheck_of_it_and_its_backward(case, device):
     inputs = case.inputs(device, requires_grad=True)
     with recorded_calls() as calls:
@@ -72,7 +69,7 @@ def test_opcheck_of_it_and_its_backward(case, device):
         torch.library.opcheck(operator, tuple(fresh))
 
 
-@cases_where(lambda case: case.differentiable and case.takes_float64)
+@signatures_where(lambda case: case.differentiable and case.takes_float64)
 def test_gradcheck(case, device):
     inputs = case.inputs(device, 2, torch.float64, requires_grad=True)
     assert torch.autograd.gradcheck(case, inputs, nondet_tol=1e-12)
@@ -143,7 +140,7 @@ def test_numpy_arrays(case, view):
 
 @every_case
 def test_same_bits_for_any_thread_count(case, device, threads):
-    inputs = case.inputs(device, 20_000, requires_grad=True)
+    inputs = large_inputs(case, device)
     results = []
     torch.use_deterministic_algorithms(device.type == "cuda")
     try:
@@ -160,7 +157,7 @@ def test_same_bits_for_any_thread_count(case, device, threads):
 def test_cuda_agrees_with_the_cpu_on_large_inputs(case, device):
     if device.type != "cuda":
         pytest.skip("needs CUDA")
-    inputs = case.inputs(device, 20_000, requires_grad=True)
+    inputs = large_inputs(case, device)
     on_cpu = [t.detach().cpu().requires_grad_(t.requires_grad) for t in inputs]
     assert_all_close(results_and_gradients(case, inputs), results_and_gradients(case, on_cpu))
 
@@ -193,13 +190,13 @@ def test_autocast_narrows_only_features(case, device):
 class Model(torch.nn.Module):
     def __init__(self, case):
         super().__init__()
-        self.operator, self.options = getattr(bevops, case.name), case.options
+        self.case = case
 
     def forward(self, *inputs):
-        return tuple(2 * result for result in as_tuple(self.operator(*inputs, **self.options)))
+        return tuple(2 * result for result in as_tuple(self.case(*inputs)))
 
 
-@every_case
+@every_signature
 @pytest.mark.parametrize("compiler", ["aot_eager", "inductor"])
 def test_compiles_whole_and_once_for_all_sizes(case, device, compiler):
     torch.compiler.reset()
@@ -213,7 +210,7 @@ def test_compiles_whole_and_once_for_all_sizes(case, device, compiler):
             )
 
 
-@every_case
+@every_signature
 def test_exports_and_loads(case, device):
     inputs, saved = case.inputs(device), io.BytesIO()
     torch.export.save(torch.export.export(Model(case), tuple(inputs)), saved)
@@ -222,14 +219,14 @@ def test_exports_and_loads(case, device):
     assert_all_close(torch.export.load(saved).module()(*inputs), Model(case)(*inputs))
 
 
-@cases_where(lambda case: case.differentiable)
+@signatures_where(lambda case: case.differentiable)
 def test_forward_mode_says_that_it_is_unsupported(case, device):
     first, *rest = case.inputs(device)
     with pytest.raises(NotImplementedError, match=f"{case.name}: forward-mode"):
         torch.func.jvp(lambda t: case(t, *rest), (first,), (first,))
 
 
-@cases_where(lambda case: case.differentiable)
+@signatures_where(lambda case: case.differentiable)
 def test_per_sample_gradients_with_torch_func(case, device):
     first, *rest = case.inputs(device)
 
