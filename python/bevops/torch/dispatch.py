@@ -8,6 +8,7 @@ from torch.autograd import forward_ad
 
 from bevops import _native
 from bevops.schemas import operators, schema
+from bevops.torch import capture
 from bevops.torch.registration import FILLING
 
 _OPERATORS = {name: getattr(torch.ops.bevops, name).default for name in operators()}
@@ -22,13 +23,16 @@ TRANSFORMABLE: dict[str, type[torch.autograd.Function]] = {}
 
 
 def call(name: str, arguments: tuple[Any, ...], out: Any = None) -> Any:
+    compiling = torch.compiler.is_compiling()
     for i, label in _METADATA[name]:
-        if arguments[i] is not None and not isinstance(arguments[i], torch.Tensor):
-            arguments = (
-                *arguments[:i],
-                _as_indices(name, label, arguments[i]),
-                *arguments[i + 1 :],
-            )
+        given = arguments[i]
+        if given is None or (isinstance(given, torch.Tensor) and not compiling):
+            continue
+        if compiling:
+            tensor = _for_compiled_program(name, label, given, arguments[0].device)
+        else:
+            tensor = _from_list(name, label, given)
+        arguments = (*arguments[:i], tensor, *arguments[i + 1 :])
     if forward_ad._current_level >= 0:
         _refuse_tangents(name, arguments)
     if torch._C._are_functorch_transforms_active() and name in TRANSFORMABLE and out is None:
@@ -36,7 +40,7 @@ def call(name: str, arguments: tuple[Any, ...], out: Any = None) -> Any:
     try:
         if out is not None:
             return _fill(name, arguments, out)
-        if torch.compiler.is_compiling() or _may_need_autograd(arguments):
+        if compiling or _may_need_autograd(arguments):
             return _OPERATORS[name](*arguments)
         # As the autograd kernel would, without the cost of entering it.
         with torch._C._AutoDispatchBelowAutograd():
@@ -55,10 +59,25 @@ def _may_need_autograd(arguments: tuple[Any, ...]) -> bool:
     )
 
 
-def _as_indices(name: str, label: str, values: Any) -> torch.Tensor:
+def _for_compiled_program(name: str, label: str, given: Any, device: torch.device) -> torch.Tensor:
+    """It may be replayed as a CUDA graph, which reads only device memory afresh."""
+    on_gpu = device.type == "cuda"
+    if not isinstance(given, torch.Tensor):
+        return _as_indices(name, label, given, device if on_gpu else "cpu")
+    # A copy that did not wait could read pinned memory after its owner had changed it.
+    return given.to(device) if on_gpu and given.device.type == "cpu" else given
+
+
+def _from_list(name: str, label: str, values: Any) -> torch.Tensor:
+    if capture.is_under_way():
+        return capture.constant(lambda: _as_indices(name, label, values, "cpu"))
+    return _as_indices(name, label, values, "cpu")
+
+
+def _as_indices(name: str, label: str, values: Any, device: torch.device | str) -> torch.Tensor:
     try:
         tensor = torch.tensor(
-            values.tolist() if isinstance(values, np.ndarray) else values, device="cpu"
+            values.tolist() if isinstance(values, np.ndarray) else values, device=device
         )
     except (TypeError, ValueError, RuntimeError):
         raise ValueError(

@@ -9,6 +9,7 @@ import torch
 from bevops import _native
 from bevops._arrays import dtype_name
 from bevops.schemas import Attribute, Schema, check_device, operators, schema
+from bevops.torch import capture
 
 LIBRARY = torch.library.Library("bevops", "DEF")
 DEVICES = ("CPU", "CUDA")
@@ -83,10 +84,16 @@ def _parameters(declared: Schema) -> str:
     return ", ".join([*inputs, *map(_attribute_signature, declared.attributes)])
 
 
-def _define(signature: str, kernel: Callable[..., Any], fake: Callable[..., Any]) -> None:
+def _define(
+    declared: Schema,
+    signature: str,
+    kernel: Callable[..., Any],
+    fake: Callable[..., Any],
+    first_input: int = 0,
+) -> None:
     name = LIBRARY.define(signature, tags=TAGS)
-    for device in DEVICES:
-        LIBRARY.impl(name, kernel, device)
+    LIBRARY.impl(name, kernel, "CPU")
+    LIBRARY.impl(name, capture.guarded(declared, kernel, first_input), "CUDA")
     torch.library.register_fake(f"bevops::{name}", fake, lib=LIBRARY)
 
 
@@ -102,7 +109,8 @@ def _define_filling(declared: Schema) -> None:
         _fake(declared, *arguments[count:])
 
     outputs = ", ".join(f"Tensor(a{i}!) {entry.name}" for i, entry in enumerate(declared.outputs))
-    _define(f"{declared.name}_into({outputs}, {_parameters(declared)}) -> ()", kernel, fake)
+    signature = f"{declared.name}_into({outputs}, {_parameters(declared)}) -> ()"
+    _define(declared, signature, kernel, fake, first_input=count)
 
 
 def _define_autocast(declared: Schema, narrowed: str, device: str) -> None:
@@ -124,6 +132,7 @@ def _define_autocast(declared: Schema, narrowed: str, device: str) -> None:
 def _register(declared: Schema) -> None:
     results = ", ".join(f"Tensor {entry.name}" for entry in declared.outputs)
     _define(
+        declared,
         f"{declared.name}({_parameters(declared)}) -> ({results})",
         _native.operators[declared.name].run_torch,
         partial(_fake, declared),
