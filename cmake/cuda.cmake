@@ -1,17 +1,8 @@
 # Adds the CUDA back end to the bevops target, or the stand-in that says how to get it.
 set(BEVOPS_CUDA AUTO CACHE STRING
-  "ON, OFF, AUTO (on if nvcc and a GPU are found), or HOST (run the kernels on the CPU, for tests)")
+  "ON, OFF, AUTO (on if nvcc 12 or later and a GPU are found), or HOST (run the kernels on the CPU, for tests)")
 
-set(cuda_mode ${BEVOPS_CUDA})
-if(cuda_mode STREQUAL AUTO)
-  find_program(BEVOPS_NVCC nvcc HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES bin)
-  execute_process(COMMAND nvidia-smi -L OUTPUT_VARIABLE gpus ERROR_QUIET)
-  set(cuda_mode OFF)
-  if(BEVOPS_NVCC AND gpus MATCHES "GPU [0-9]")
-    set(cuda_mode ON)
-    set(CMAKE_CUDA_COMPILER ${BEVOPS_NVCC} CACHE FILEPATH "")
-  endif()
-endif()
+include(${CMAKE_CURRENT_LIST_DIR}/choose_cuda.cmake)
 message(STATUS "bevops: CUDA back end ${cuda_mode}")
 if(NOT cuda_mode)
   target_sources(bevops PRIVATE src/cuda/absent.cc)
@@ -29,11 +20,6 @@ if(cuda_mode STREQUAL HOST)
   return()
 endif()
 
-# Machine code for Turing, Ampere and Ada, Jetson Orin and Hopper, and PTX for what
-# comes later.
-if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 87-real 90)
-endif()
 enable_language(CUDA)
 find_package(CUDAToolkit 12 REQUIRED)
 set_target_properties(bevops PROPERTIES

@@ -1,0 +1,53 @@
+# Turns BEVOPS_CUDA into cuda_mode, and chooses nvcc and its architectures unless the user has.
+set(cuda_mode ${BEVOPS_CUDA})
+if(NOT cuda_mode OR cuda_mode STREQUAL HOST)
+  return()
+endif()
+
+function(bevops_is_recent_nvcc result command)
+  execute_process(COMMAND ${command} --version OUTPUT_VARIABLE banner ERROR_QUIET)
+  if(NOT banner MATCHES "release ([0-9]+)" OR CMAKE_MATCH_1 LESS 12)
+    message(STATUS "bevops: ${command} is not nvcc 12 or later")
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+
+if(CMAKE_CUDA_COMPILER)
+  set(named_nvcc ${CMAKE_CUDA_COMPILER})
+else()
+  separate_arguments(named_nvcc NATIVE_COMMAND "$ENV{CUDACXX}")
+endif()
+if(named_nvcc)
+  set(bevops_nvcc ${named_nvcc})
+  bevops_is_recent_nvcc(bevops_nvcc "${named_nvcc}")
+else()
+  find_program(bevops_nvcc nvcc HINTS ENV CUDA_HOME PATHS /usr/local/cuda PATH_SUFFIXES bin
+    VALIDATOR bevops_is_recent_nvcc NO_CACHE)
+endif()
+
+if(cuda_mode STREQUAL AUTO)
+  execute_process(COMMAND nvidia-smi -L OUTPUT_VARIABLE gpus ERROR_QUIET)
+  if(NOT bevops_nvcc OR NOT gpus MATCHES "GPU [0-9]")
+    set(cuda_mode OFF)
+    return()
+  endif()
+  set(cuda_mode ON)
+elseif(NOT bevops_nvcc)
+  message(FATAL_ERROR "BEVOPS_CUDA=${BEVOPS_CUDA} needs nvcc 12 or later. "
+    "Name it in CUDACXX, or have it in CUDA_HOME, PATH or /usr/local/cuda.")
+endif()
+if(NOT named_nvcc)
+  set(CMAKE_CUDA_COMPILER ${bevops_nvcc} CACHE FILEPATH "The CUDA compiler" FORCE)
+endif()
+
+# Machine code for Turing, Ampere and Ada, Jetson Orin, Hopper, and the three kinds of Blackwell if
+# nvcc knows them. Hopper's PTX serves every other later GPU.
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 87-real 90)
+  execute_process(COMMAND ${bevops_nvcc} --list-gpu-code OUTPUT_VARIABLE known COMMAND_ERROR_IS_FATAL ANY)
+  foreach(architecture 100 110 120)
+    if(known MATCHES "sm_${architecture}\n")
+      list(APPEND CMAKE_CUDA_ARCHITECTURES ${architecture}-real)
+    endif()
+  endforeach()
+endif()
