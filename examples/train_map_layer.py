@@ -6,7 +6,9 @@ torchrun --standalone --nproc-per-node=2 examples/train_map_layer.py
 
 import argparse
 import os
+import sys
 from pathlib import Path
+from typing import NoReturn
 
 import bevops
 import torch
@@ -71,6 +73,19 @@ class MapLayer(nn.Module):
         return maps.squeeze(2)
 
 
+def leave_process_group() -> NoReturn:
+    """Ends this rank without shutting the interpreter down.
+
+    Gloo's threads can outlive the group. One that frees a tensor needs the GIL, and aborts the
+    process if Python is shutting down by then.
+    """
+    distributed.barrier()
+    distributed.destroy_process_group()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(0)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Train a small MapTR-style layer.")
     parser.add_argument("--save-gradients", type=Path, help="write the first step's gradients here")
@@ -98,7 +113,7 @@ def main() -> None:
             print(f"step {step:3}  loss {loss.item():.5f}")
         optimizer.step()
     if ranks > 1:
-        distributed.destroy_process_group()
+        leave_process_group()
 
 
 if __name__ == "__main__":
