@@ -1,14 +1,23 @@
 """What NumPy's arrays and PyTorch's tensors have in common, without importing PyTorch."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar, runtime_checkable
+
+from numpy.typing import NDArray
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
     from torch import Tensor
+else:
 
-Array = TypeVar("Array", "NDArray[Any]", "Tensor")
-Metadata: TypeAlias = "NDArray[Any] | Tensor | Sequence[int] | Sequence[Sequence[int]]"
+    @runtime_checkable
+    class Tensor(Protocol):
+        """Stands for `torch.Tensor` in annotations that are read at run time."""
+
+        requires_grad: bool
+
+
+Array = TypeVar("Array", NDArray[Any], Tensor)
+Metadata: TypeAlias = NDArray[Any] | Tensor | Sequence[int] | Sequence[Sequence[int]]
 
 
 def is_tensor(array: object) -> bool:
