@@ -8,7 +8,8 @@ from pathlib import Path
 import bevops
 from bevops import _native
 from bevops.demo import picture, scene
-from bevops.demo.sweeps import SweepError, read_sweep, simulate_sweep
+from bevops.demo.errors import SweepError
+from bevops.demo.sweeps import FORWARD_AXES, read_sweep, simulate_sweep
 
 
 def info() -> None:
@@ -18,8 +19,8 @@ def info() -> None:
     print(f"CUDA           {_native.cuda_state()}")
 
 
-def demo(sweep: Path | None, output: Path) -> bool:
-    points = read_sweep(sweep) if sweep else simulate_sweep()
+def demo(sweep: Path | None, output: Path, columns: int | None, forward: str | None) -> bool:
+    points = read_sweep(sweep, columns, forward, report=print) if sweep else simulate_sweep()
     print(f"{sweep or 'Simulated street'}: {len(points):,} points\n")
     result = scene.analyse(points)
     print(f"{'operator':<28}{'time':>10}{'NumPy':>11}  check  work")
@@ -40,7 +41,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         "sweep",
         nargs="?",
         type=Path,
-        help="KITTI .bin, nuScenes .pcd.bin or .npy; default: simulated",
+        help="a .bin, .npy, .pcd or .ply file; default: simulated",
+    )
+    shown.add_argument(
+        "--columns", type=int, help="float32 values for each point of a .bin; default: guessed"
+    )
+    shown.add_argument(
+        "--forward",
+        choices=FORWARD_AXES,
+        help="the file's forward axis, as in --forward=-y; nuScenes has y; default: x",
     )
     shown.add_argument(
         "-o", "--output", type=Path, default="bevops_demo.png", help="the PNG to write"
@@ -51,8 +60,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 0
     if options.output.suffix.lower() != ".png":
         parser.error(f"--output must be a .png file, got {options.output}")
+    if not options.sweep and (options.columns is not None or options.forward):
+        parser.error("--columns and --forward describe a sweep's file, but none was given")
     try:
-        return 0 if demo(options.sweep, options.output) else 1
+        return 0 if demo(options.sweep, options.output, options.columns, options.forward) else 1
     except SweepError as error:
         print(f"bevops: {options.sweep}: {error}", file=sys.stderr)
     except OSError as error:

@@ -1,80 +1,66 @@
 """LiDAR sweeps as float32 `[N,3]` arrays with x forward, from a file or a simulated street."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bevops.demo.errors import SweepError
+from bevops.demo.formats import READERS
+from bevops.demo.headerless import LAYOUT_ADVICE, read_headerless
+
 Floats: TypeAlias = NDArray[np.floating[Any]]
 
 SENSOR_HEIGHT = 1.8
-# No LiDAR sees further, but numbers of another type misread as float32 do.
-FARTHEST_RETURN = 1e4
+# No LiDAR's farthest return is outside this range, but that of bytes misread as float32 is.
+SHORTEST_REACH, LONGEST_REACH = 1e-2, 1e4
+# For each axis of a file that may point forward: its columns that do and that point left, and their
+# signs. z is always up.
+FORWARD_AXES = {
+    "x": ([0, 1], [1, 1]),
+    "y": ([1, 0], [1, -1]),
+    "-x": ([0, 1], [-1, -1]),
+    "-y": ([1, 0], [-1, 1]),
+}
 
 
-class SweepError(ValueError):
-    """A file is not a sweep; the message says why."""
+def _read_rows(path: Path, columns: int | None, report: Callable[[str], None]) -> NDArray[Any]:
+    suffix = path.suffix.lower()
+    if suffix == ".bin":
+        return read_headerless(path, columns, report)
+    if suffix not in READERS:
+        raise SweepError(f"expected a .bin, .npy, .pcd or .ply file, got {suffix or 'no suffix'}")
+    if columns is not None:
+        raise SweepError(f"--columns is for .bin files; a {suffix} file gives its own layout")
+    return READERS[suffix](path)
 
 
-def _has_ring_column(numbers: Floats) -> bool:
-    """nuScenes' fifth column is the laser's number."""
-    rings = numbers[4::5]
-    return bool(np.all((rings == np.round(rings)) & (rings >= 0) & (rings < 256)) and rings.any())
+def read_sweep(
+    path: Path,
+    columns: int | None = None,
+    forward: str | None = None,
+    report: Callable[[str], None] = lambda assumption: None,
+) -> Floats:
+    """Reads the finite points of a `.bin`, `.npy`, `.pcd` or `.ply` file.
 
-
-def _read_raw(path: Path) -> Floats:
-    size = path.stat().st_size
-    numbers = np.fromfile(path, "<f4")
-    # Both data sets' files are often just called .bin, so the contents decide.
-    columns = 5 if path.name.lower().endswith(".pcd.bin") or _has_ring_column(numbers) else 4
-    if size % (4 * columns):
-        raise SweepError(
-            f"{size} bytes is not a whole number of points of {columns} float32 values: "
-            "the file is truncated, or has another layout"
-        )
-    if columns == 5 and size and not _has_ring_column(numbers) and numbers[4::5].min() < 0:
-        raise SweepError("the fifth value of each point is not a ring number, as it is in nuScenes")
-    points = numbers.reshape(-1, columns)
-    if np.any(points[:, 3] < 0):
-        raise SweepError(
-            f"read as {columns} float32 values a point, some intensities are negative: "
-            "the file has another layout; save it as .npy"
-        )
-    # nuScenes has y forward and x to the right.
-    return points if columns == 4 else points[:, [1, 0, 2]] * np.array([1, -1, 1], np.float32)
-
-
-def _read_npy(path: Path) -> Floats:
-    try:
-        with path.open("rb") as file:
-            points = np.lib.format.read_array(file)
-    except (ValueError, EOFError) as error:
-        raise SweepError(
-            f"the file is truncated, or is not a .npy array of numbers ({error})"
-        ) from None
-    if points.ndim != 2 or not 3 <= points.shape[1] <= 16 or points.dtype.kind not in "fiu":
-        raise SweepError(
-            f"expected numbers of shape [N,3 to 16] with x, y and z first, "
-            f"got {points.dtype} {list(points.shape)}"
-        )
-    return points
-
-
-def read_sweep(path: Path) -> Floats:
-    """Reads KITTI `.bin`, nuScenes `.pcd.bin` or `.npy`, without its non-finite points."""
-    readers = {".bin": _read_raw, ".npy": _read_npy}
-    if path.suffix.lower() not in readers:
-        raise SweepError(
-            f"expected a .bin, .pcd.bin or .npy file, got {path.suffix or 'no suffix'}"
-        )
+    `report` gets a sentence for each thing that was not given, and had to be assumed.
+    """
     with np.errstate(invalid="ignore", over="ignore"):
-        points = readers[path.suffix.lower()](path)[:, :3].astype(np.float32)
+        points = _read_rows(path, columns, report)[:, :3].astype(np.float32)
     points = points[np.isfinite(points).all(1)]
     if not len(points):
         raise SweepError("the file holds no finite points")
-    if (farthest := np.abs(points).max()) > FARTHEST_RETURN:
-        raise SweepError(f"expected metres from the sensor, got a coordinate of {farthest:.3g}")
+    if not SHORTEST_REACH <= (reach := np.abs(points).max()) <= LONGEST_REACH:
+        advice = f". {LAYOUT_ADVICE}" if path.suffix.lower() == ".bin" else ""
+        raise SweepError(
+            f"expected metres from the sensor, got a largest coordinate of {reach:.3g}{advice}"
+        )
+    if forward is None:
+        report("Assumed that x points forward; if not, give --forward (y for nuScenes).")
+    axes, signs = FORWARD_AXES[forward or "x"]
+    points[:, :2] = points[:, axes] * signs
     return points
 
 
