@@ -63,10 +63,22 @@ def test_graphs(points, batch, loop, flow):
     assert_close(*both("knn_graph", points[0], 5, batch, loop, flow))
 
 
-@pytest.mark.parametrize("ratio", [None, 0.07, 0.1, 0.3, 1.0, torch.tensor([0.5, 0.25])], ids=str)
+@pytest.mark.parametrize(
+    "ratio", [None, 0.07, 0.1, 0.3, 1.0, 1.5, torch.tensor([0.5, 0.25])], ids=str
+)
 def test_fps(points, ratio):
     for scenes in ({"batch": torch.arange(300).ge(100).long()}, {"ptr": [0, 100, 300]}):
         assert_close(*both("fps", points[0], ratio=ratio, random_start=False, **scenes))
+
+
+def test_fps_on_uneven_scenes():
+    batch = torch.repeat_interleave(torch.tensor([4] * 100 + [2000, 70, 1]))
+    assert_close(*both("fps", torch.rand(len(batch), 3), batch, 0.5, False))
+
+
+def test_float_ids_and_a_negative_cap(points):
+    ids = torch.linspace(0, 2.5, 300)
+    assert_same_edges(*both("radius", *points, 0.4, ids, ids, -1))
 
 
 def test_integer_points():

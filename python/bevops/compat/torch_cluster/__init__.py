@@ -4,8 +4,9 @@ from functools import cache
 from importlib.util import find_spec
 
 from bevops.compat._modules import compiled_or_stand_in, rebind, require_not_imported
-from bevops.compat.torch_cluster.functions import fps, knn, knn_graph, radius, radius_graph
 from bevops.compat.torch_cluster.geometric import serve_geometric
+from bevops.compat.torch_cluster.sampling import fps
+from bevops.compat.torch_cluster.searches import knn, knn_graph, radius, radius_graph
 
 __all__ = ["fps", "knn", "knn_graph", "radius", "radius_graph"]
 

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 import bevops
-from bevops.compat.torch_cluster.functions import as_points, fps
+from bevops.compat.torch_cluster.arguments import as_cap, as_points
+from bevops.compat.torch_cluster.sampling import fps
 
 
 def _paired_offsets(
@@ -47,10 +48,11 @@ def _radius(
     ptr_x: Tensor | None,
     ptr_y: Tensor | None,
     r: float,
-    cap: int,
+    max_num_neighbors: int,
     num_workers: int,
     ignore_same_index: bool,
 ) -> Tensor:
+    cap = as_cap(max_num_neighbors)
     if ignore_same_index:
         if x is not y:
             raise ValueError("radius: ignore_same_index needs x and y to be one tensor")
