@@ -137,6 +137,11 @@ def test_switch_replaces_only_the_layers_of_transformers(device):
     value, shapes, *rest = (each.to(device) for each in inputs)
     output = model[0][0](value, shapes, shapes.tolist(), *rest, 64)
     assert_close(output, oracles.ms_deform_attn(*inputs))
+    with torch.autocast(device.type, torch.bfloat16):
+        for given in (value, value.bfloat16()):
+            output = model[0][0](given, shapes, shapes.tolist(), *rest, 64)
+            assert output.dtype == torch.float32
+            assert_close(output, oracles.ms_deform_attn(given.float().cpu(), *inputs[1:]))
 
 
 def test_switch_refuses_what_it_cannot_change():
@@ -144,3 +149,18 @@ def test_switch_refuses_what_it_cannot_change():
         switch(torch.nn.Linear(1, 1))
     with pytest.raises(TypeError, match="got str"):
         switch("SenseTime/deformable-detr")
+
+
+def test_geometric_without_pyg_lib_gets_its_operators(tmp_path, in_new_process):
+    (tmp_path / "torch_geometric").mkdir()
+    (tmp_path / "torch_geometric/typing.py").write_text("WITH_KNN = False")
+    program = f"""
+        import sys, torch
+        sys.path.insert(0, {str(tmp_path)!r})
+        from bevops.compat import torch_cluster
+        torch_cluster.install()
+        x = torch.tensor([[0.0, 0], [1, 2]])
+        print(torch.ops.pyg.knn(x, x[1:], None, None, 2, True, 1).tolist())
+        print(torch.ops.pyg.radius(x, x[1:], None, None, 9.0, -1, 1, False).tolist())
+    """
+    assert in_new_process(program).splitlines() == ["[[0], [1]]", "[[0, 0], [0, 1]]"]

@@ -4,7 +4,8 @@ from typing import TypeVar
 
 from torch import Tensor, nn
 
-import bevops
+from bevops.compat._attention import attend_like_grid_sample
+from bevops.compat._errors import own_errors
 
 __all__ = ["switch"]
 
@@ -14,6 +15,7 @@ Model = TypeVar("Model", bound=nn.Module)
 class DeformableAttention(nn.Module):
     """Takes the arguments of transformers' `MultiScaleDeformableAttention`."""
 
+    @own_errors(spatial_shapes="value_spatial_shapes")
     def forward(
         self,
         value: Tensor,
@@ -24,7 +26,7 @@ class DeformableAttention(nn.Module):
         attention_weights: Tensor,
         im2col_step: int,
     ) -> Tensor:
-        return bevops.ms_deform_attn(
+        return attend_like_grid_sample(
             value, value_spatial_shapes, level_start_index, sampling_locations, attention_weights
         )
 
