@@ -59,3 +59,16 @@ def test_stacked_grouping_refuses_counts_that_miss_the_features(counts):
     indices, index_counts = torch.tensor([[1], [1]]), torch.tensor([1, 1])
     with pytest.raises(ValueError, match="features_batch_cnt must be 2 counts that add up to 3"):
         ops.grouping_operation(torch.ones(3, 2), indices, torch.tensor(counts), index_counts)
+
+
+def test_stacked_grouping_has_the_same_gradient_on_any_threads(threads):
+    features, grad = torch.randn(2, 8, requires_grad=True), torch.randn(4000, 8, 16)
+    indices, counts = torch.randint(2, (4000, 16)), torch.tensor([[2], [4000]])
+
+    def gradient(count):
+        threads(count)
+        return torch.autograd.grad(
+            ops.grouping_operation(features, indices, *counts), features, grad
+        )
+
+    torch.testing.assert_close(gradient(1), gradient(4), rtol=0, atol=0)

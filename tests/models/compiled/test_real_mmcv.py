@@ -3,6 +3,7 @@
 import inspect
 
 import mmcv.ops
+import numpy as np
 import pytest
 import torch
 from bevops.compat import mmcv as ours
@@ -58,6 +59,17 @@ def test_nms_rotated(threshold, clockwise):
     assert_agree("nms_rotated", random_boxes(300), torch.rand(300), threshold, clockwise=clockwise)
 
 
+@pytest.mark.parametrize("threshold", [-0.5, 0.3, 1.5])
+def test_six_columns_and_any_threshold(threshold):
+    boxes = torch.column_stack([random_boxes(50), torch.rand(50)])
+    assert_agree("nms_rotated", boxes, torch.rand(50), threshold)
+    assert_agree("box_iou_rotated", boxes[:20], boxes[20:], tolerance=1e-4)
+
+
+def test_no_boxes():
+    assert_agree("box_iou_rotated", torch.zeros(0), random_boxes(3))
+
+
 def test_points_in_boxes_cpu():
     boxes = random_boxes(40, axes=3).view(2, 20, 7)
     assert_agree("points_in_boxes_cpu", 10 * torch.rand(2, 5000, 3), boxes)
@@ -68,10 +80,20 @@ def test_voxelization(sweep, limits):
     assert_agree("voxelization", sweep, *GRID, *limits)
 
 
+@pytest.mark.parametrize("size", [0.05, 0.1, 0.16, 0.2, 0.4, 0.8])
+def test_ranges_that_end_halfway_through_a_cell(size):
+    for low in range(-8, 1):
+        for cells in range(1, 40):
+            points = torch.tensor([[low + (cells + step) * size, 0, 0] for step in (-0.5, 0.25)])
+            bounds = [low, 0, 0, round(low + (cells + 0.5) * size, 3), 1, 1]
+            assert_agree("voxelization", points, [size, 1, 1], bounds, -1, -1)
+
+
+@pytest.mark.parametrize("pair", [(300, 700), np.array([300, 700])], ids=str)
 @pytest.mark.parametrize("training", [False, True])
-def test_voxelization_layer(sweep, training):
+def test_voxelization_layer(sweep, training, pair):
     actual, expected = (
-        kind(*GRID, max_num_points=8, max_voxels=(300, 700)).train(training)
+        kind(*GRID, max_num_points=8, max_voxels=pair).train(training)
         for kind in (ours.Voxelization, mmcv.ops.Voxelization)
     )
     assert_close(actual(input=sweep), expected(input=sweep), rtol=0, atol=0)
@@ -90,3 +112,11 @@ def test_deformable_attention_and_its_gradients():
         )
         results.append((output, torch.autograd.grad(output.square().sum(), inputs)))
     assert_close(*results, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16])
+def test_deformable_attention_under_autocast(dtype):
+    value, weights = torch.randn(3, 26, 2, 5).to(dtype), torch.rand(3, 7, 2, 2, 4)
+    inputs = value, torch.tensor([[4, 5], [2, 3]]), torch.rand(3, 7, 2, 2, 4, 2), weights
+    with torch.autocast("cpu", torch.float16):
+        assert_agree("multi_scale_deformable_attn_pytorch", *inputs, tolerance=1e-4)

@@ -5,11 +5,12 @@ from importlib import import_module
 from importlib.util import find_spec
 
 from bevops.compat._modules import compiled_or_stand_in, rebind, require_not_imported
-from bevops.compat.mmcv import attention, boxes, grouping, kernels, neighbors, voxels
+from bevops.compat.mmcv import attention, boxes, grouping, kernels, neighbors, nms, voxels
 from bevops.compat.mmcv.attention import *
 from bevops.compat.mmcv.boxes import *
 from bevops.compat.mmcv.grouping import *
 from bevops.compat.mmcv.neighbors import *
+from bevops.compat.mmcv.nms import *
 from bevops.compat.mmcv.voxels import *
 
 __all__ = []
@@ -17,6 +18,7 @@ __all__ += attention.__all__
 __all__ += boxes.__all__
 __all__ += grouping.__all__
 __all__ += neighbors.__all__
+__all__ += nms.__all__
 __all__ += voxels.__all__
 
 

@@ -2,8 +2,11 @@
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
+from bevops.compat._errors import own_errors
 from bevops.compat._offsets import offsets_of
+from bevops.compat._types import widened
 
 __all__ = ["gather_points", "grouping_operation", "three_interpolate"]
 
@@ -11,6 +14,11 @@ __all__ = ["gather_points", "grouping_operation", "three_interpolate"]
 def _check_integers(name: str, indices: Tensor) -> None:
     if indices.dtype not in (torch.int32, torch.int64):
         raise TypeError(f"{name}: indices must be int32 or int64, got {indices.dtype}")
+
+
+def _summable(features: Tensor) -> Tensor:
+    """A gather's gradient is summed in the features' type, and float16 counts only to 2048."""
+    return widened(features) if features.requires_grad and torch.is_grad_enabled() else features
 
 
 def _gather(name: str, features: Tensor, indices: Tensor, rank: int) -> Tensor:
@@ -21,14 +29,26 @@ def _gather(name: str, features: Tensor, indices: Tensor, rank: int) -> Tensor:
         )
     _check_integers(name, indices)
     columns = indices.flatten(1).long()[:, None].expand(-1, features.shape[1], -1)
-    return features.gather(2, columns).view(*features.shape[:2], *indices.shape[1:])
+    try:
+        gathered = _summable(features).gather(2, columns)
+    except (RuntimeError, IndexError):
+        # Looking only now spares CUDA a synchronisation.
+        outside = indices[(indices < 0) | (indices >= features.shape[2])]
+        if not len(outside):
+            raise
+        raise ValueError(
+            f"{name}: indices must be from 0 to {features.shape[2] - 1}, got {outside[0]}"
+        ) from None
+    return gathered.type_as(features).view(*features.shape[:2], *indices.shape[1:])
 
 
+@own_errors()
 def gather_points(features: Tensor, indices: Tensor) -> Tensor:
     """`[B,C,M]` from `features [B,C,N]` and `indices [B,M]`."""
     return _gather("gather_points", features, indices, 2)
 
 
+@own_errors()
 def grouping_operation(
     features: Tensor,
     indices: Tensor,
@@ -57,18 +77,21 @@ def grouping_operation(
         )
     _check_integers("grouping_operation", indices)
     inside = (indices >= 0) & (indices < features_batch_cnt[scene])
-    rows = (indices + offsets_of(features_batch_cnt)[scene]).where(inside, -1)
-    then_zeros = torch.cat([features, features.new_zeros(1, features.shape[1])])
-    return then_zeros[rows].mT.contiguous()
+    rows = (indices + offsets_of(features_batch_cnt)[scene]).where(inside, len(features))
+    then_zeros = pad(_summable(features), (0, 0, 0, 1))
+    # Unlike plain indexing, index_select adds up its gradient in a fixed order on the CPU.
+    groups = then_zeros.index_select(0, rows.flatten()).type_as(features)
+    return groups.view(*rows.shape, features.shape[1]).mT.contiguous()
 
 
+@own_errors()
 def three_interpolate(features: Tensor, indices: Tensor, weight: Tensor) -> Tensor:
-    """`[B,C,M]`: sums of `features [B,C,N]` at `indices [B,M,3]`. `weight` gets no gradient."""
-    if weight.shape != indices.shape:
+    """`[B,C,M]`: weighted sums of `features [B,C,N]` at `indices [B,M,3]`."""
+    if weight.shape != indices.shape or weight.ndim != 3:
         raise ValueError(
-            f"three_interpolate: weight must have the shape of indices, {list(indices.shape)}, "
-            f"got {list(weight.shape)}"
+            "three_interpolate: indices and weight must have one shape [B,M,3], "
+            f"got {list(indices.shape)} and {list(weight.shape)}"
         )
     # With the three neighbours outermost, the sum runs along contiguous rows.
-    neighbours = _gather("three_interpolate", features, indices.mT, 3)
-    return (neighbours * weight.detach().mT.contiguous()[:, None]).sum(2).type_as(features)
+    neighbours = _gather("three_interpolate", widened(features), indices.mT, 3)
+    return (neighbours * weight.mT.contiguous()[:, None]).sum(2).type_as(features)

@@ -6,7 +6,10 @@ mmdetection3d has its own voxel layers, and BEVFormer its own attention function
 from torch import Tensor
 
 import bevops
-from bevops.compat.mmcv.attention import MultiScaleDeformableAttnFunction
+from bevops.compat._errors import own_errors
+from bevops.compat.mmcv.attention import LEVEL_NAMES, MultiScaleDeformableAttnFunction
+from bevops.compat.mmcv.grid import range_with_mmcv_cells
+from bevops.compat.mmcv.voxels import SCATTER_NAMES, reduce_in_voxels
 from bevops.points.voxels import Reduction
 
 __all__ = [
@@ -19,6 +22,7 @@ __all__ = [
 ]
 
 
+@own_errors(point_range="coors_range")
 def hard_voxelize_forward(
     points: Tensor,
     voxel_size: Tensor,
@@ -32,26 +36,31 @@ def hard_voxelize_forward(
     NDim: int = 3,
     deterministic: bool = True,
 ) -> None:
-    results = bevops.voxelize(points, voxel_size, coors_range, max_points, max_voxels)
+    bounds = range_with_mmcv_cells(voxel_size, coors_range)
+    results = bevops.voxelize(points, voxel_size, bounds, max_points, max_voxels)
     for room, result in zip((voxels, coors, num_points_per_voxel), results, strict=True):
         room[: len(result)] = result
     voxel_num.fill_(len(results[0]))
 
 
+@own_errors(point_range="coors_range")
 def dynamic_voxelize_forward(
     points: Tensor, voxel_size: Tensor, coors_range: Tensor, coors: Tensor, NDim: int = 3
 ) -> None:
-    coors.copy_(bevops.voxel_coords(points, voxel_size, coors_range))
+    bounds = range_with_mmcv_cells(voxel_size, coors_range)
+    coors.copy_(bevops.voxel_coords(points, voxel_size, bounds))
 
 
+@own_errors(**SCATTER_NAMES)
 def dynamic_point_to_voxel_forward(
     feats: Tensor, coors: Tensor, reduce_type: Reduction
 ) -> list[Tensor]:
-    features, coords, inverse = bevops.voxel_reduce(feats, coors, reduce_type, return_inverse=True)
+    features, coords, inverse = reduce_in_voxels(feats, coors, reduce_type)
     counts = inverse[inverse >= 0].bincount()
-    return [features, coords.type_as(coors), inverse.int(), counts.int()]
+    return [features, coords, inverse.int(), counts.int()]
 
 
+@own_errors(**SCATTER_NAMES, grad="grad_reduced_feats", inverse="coors_idx")
 def dynamic_point_to_voxel_backward(
     grad_feats: Tensor,
     grad_reduced_feats: Tensor,
@@ -66,9 +75,22 @@ def dynamic_point_to_voxel_backward(
     )
 
 
-ms_deform_attn_forward = MultiScaleDeformableAttnFunction.apply
+@own_errors()
+def ms_deform_attn_forward(
+    value: Tensor,
+    value_spatial_shapes: Tensor,
+    value_level_start_index: Tensor,
+    sampling_locations: Tensor,
+    attention_weights: Tensor,
+    im2col_step: int,
+) -> Tensor:
+    levels = value_spatial_shapes, value_level_start_index
+    return MultiScaleDeformableAttnFunction.apply(
+        value, *levels, sampling_locations, attention_weights, im2col_step
+    )
 
 
+@own_errors(**LEVEL_NAMES, grad="grad_output")
 def ms_deform_attn_backward(
     value: Tensor,
     value_spatial_shapes: Tensor,

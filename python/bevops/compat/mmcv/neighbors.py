@@ -2,9 +2,12 @@
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 import bevops
+from bevops.compat._errors import own_errors
 from bevops.compat._offsets import offsets_of
+from bevops.compat._types import widened
 
 __all__ = ["ball_query", "furthest_point_sample", "knn", "three_nn"]
 
@@ -21,9 +24,10 @@ class _Search:
 
     @classmethod
     def of_batch(cls, name: str, points: Tensor, queries: Tensor) -> "_Search":
-        if points.ndim != 3 or queries.ndim != 3 or len(points) != len(queries):
+        """Its error calls them x and y, as those of the searches do."""
+        if points.ndim != 3 or queries.ndim != 3 or points.shape[::2] != queries.shape[::2]:
             raise ValueError(
-                f"{name}: the points must have shapes [B,N,3] and [B,M,3], "
+                f"{name}: x and y must have shapes [B,N,3] and [B,M,3], "
                 f"got {list(points.shape)} and {list(queries.shape)}"
             )
         scenes = torch.arange(len(points) + 1, device=points.device)
@@ -91,6 +95,7 @@ def _squared_lengths(a: Tensor, b: Tensor) -> Tensor:
     return sum(others, first)
 
 
+@own_errors(x="xyz", y="center_xyz")
 def knn(k: int, xyz: Tensor, center_xyz: Tensor | None = None, transposed: bool = False) -> Tensor:
     """`[B,k,M]`: the points of `xyz [B,N,3]` nearest to each centre, then 0 if N is below k."""
     centres = xyz if center_xyz is None else center_xyz
@@ -100,17 +105,33 @@ def knn(k: int, xyz: Tensor, center_xyz: Tensor | None = None, transposed: bool 
     return search.within_scenes(search.nearest(k)).view(*centres.shape[:2], k).mT.contiguous()
 
 
+@own_errors(x="source", y="target")
 def three_nn(target: Tensor, source: Tensor) -> tuple[Tensor, Tensor]:
-    """The distances and indices, `[B,N,3]` each, of the sources nearest to each target."""
+    """The differentiable distances and the indices, `[B,N,3]` each, of the nearest sources."""
     search = _Search.of_batch("three_nn", source, target)
     table = search.nearest(3)
-    # Padding, which is -1, reads this point at infinity.
-    points = torch.cat([search.points, source.new_full((1, source.shape[2]), torch.inf)])
-    distances = _squared_lengths(search.queries[:, None], points[table]).sqrt().type_as(target)
+    # Padding reads one more point, which is there even if the sources are empty.
+    points = pad(widened(source.flatten(0, 1)), (0, 0, 0, 1))
+    found = table >= 0
+    nearest = points.index_select(0, table.where(found, len(points) - 1).flatten())
+    nearest = nearest.view(*table.shape, source.shape[2])
+    queries = widened(target.flatten(0, 1))[:, None].where(found[..., None], 0)
+    squares = _squared_lengths(queries, nearest)
+    # The root's slope at 0 is infinite, and the sources are often among the targets.
+    apart = squares > 0
+    distances = (squares.where(apart, 1).sqrt() * apart).where(found, torch.inf).type_as(target)
     shape = (*target.shape[:2], 3)
     return distances.view(shape), search.within_scenes(table).view(shape)
 
 
+@own_errors(
+    x="xyz",
+    y="center_xyz",
+    r="max_radius",
+    max_num_neighbors="sample_num",
+    ptr_x="the running sum of xyz_batch_cnt",
+    ptr_y="the running sum of center_xyz_batch_cnt",
+)
 def ball_query(
     min_radius: float,
     max_radius: float,
@@ -149,6 +170,7 @@ def ball_query(
     return indices.view(*center_xyz.shape[:-1], sample_num)
 
 
+@own_errors(points="points_xyz", count="num_points")
 def furthest_point_sample(points_xyz: Tensor, num_points: int) -> Tensor:
     """`[B,num_points]`: farthest-point samples of `points_xyz [B,N,3]`, from point 0."""
     if points_xyz.ndim != 3:
