@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <span>
 
 #include "bevops/array.h"
@@ -29,6 +30,9 @@ struct Context {
   // If it is empty, the allocator provides it.
   std::span<std::byte> workspace;
   void* stream = nullptr;  // a cudaStream_t
+  // Called on the calling thread about every 50 ms of a CPU call, provided that the executor gives
+  // that thread a worker. What it throws ends the call, whose outputs are then partly written.
+  std::function<void()> poll;
 };
 
 }  // namespace bevops

@@ -1,4 +1,5 @@
 #include "bevops/call.h"
+#include "core/interruption.h"
 
 #include <algorithm>
 #include <bit>
@@ -117,6 +118,8 @@ std::vector<Array> Call::run(const Plan& plan, std::vector<Array> outputs,
     if (!outputs.empty()) check_outputs(*this, outputs);
     if (op_->check_data != nullptr) op_->check_data(*this);
 
+    Interruption interruption(context.poll);
+    const Interruption::Scope scope(context.poll ? &interruption : nullptr);
     Job job{*this, context, inputs_, std::move(outputs)};
     runtime_of(device_).on_device(device_, [&] {
       for (size_t i = job.outputs.size(); i < outputs_.size(); ++i) {

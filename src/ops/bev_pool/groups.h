@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "core/fail.h"
+#include "core/interruption.h"
 #include "cpu/matrix.h"
 #include "ops/bev_pool/bev_pool.h"
 
@@ -105,13 +106,13 @@ class Groups {
     Row* const to_rows = rows;
     Real* const to_weights = weights;
     int64_t* const to_depths = plan_.keeps_depths ? depths : nullptr;
-    for (int64_t i = range.begin; i < range.end; ++i) {
+    for_each_index(range, [&](int64_t i) {
       const int64_t to = place(i);
       const int64_t rank = entries.weighted ? checked(entries.depths, i) : 0;
       to_rows[to] = static_cast<Row>(checked(sources, i));
       to_weights[to] = entries.weighted ? depth[rank] : 1;
       if (to_depths != nullptr) to_depths[to] = rank;
-    }
+    });
   }
 
   // Of the keys that sorted entries first reach within `range`.
@@ -164,7 +165,7 @@ class Groups {
       const Ranks keys = keys_;
       auto* const counts = job_.at<Row>(plan_.counts, part);
       std::fill_n(counts, keys.limit, 0);
-      for (int64_t i = range.begin; i < range.end; ++i) ++counts[checked(keys, i)];
+      for_each_index(range, [&](int64_t i) { ++counts[checked(keys, i)]; });
     });
     turn_counts_into_places();
     job_.for_each_part(plan_.parts, keys_.size, [&](int64_t part, Range range) {

@@ -14,6 +14,7 @@
 #include <span>
 #include <vector>
 
+#include "core/interruption.h"
 #include "ops/points/dimensions.h"
 #include "ops/points/forest.h"
 #include "ops/points/points-inl.h"
@@ -26,6 +27,8 @@ class FarthestSampler {
   using D = hn::ScalableTag<Real>;
   using V = hn::Vec<D>;
   static constexpr int64_t kFanOut = 32;
+  // Some milliseconds of picks that enter every leaf.
+  static constexpr int64_t kCoordinatesPerCheck = 1 << 25;
   static constexpr Real kInfinity = std::numeric_limits<Real>::infinity();
 
  public:
@@ -52,11 +55,16 @@ class FarthestSampler {
   // Writes indices less `origin`.
   void sample(int64_t start, int64_t origin, std::span<int64_t> picks) {
     int64_t place = place_of(start);
+    const int64_t picks_per_check =
+        1 + (kCoordinatesPerCheck / (points_.size * points_.dimensions));
     with_dimensions(points_.dimensions, [&]<int kDimensions>() HWY_ATTR {
       for (auto pick = picks.begin(); pick != picks.end();) {
-        *pick++ = points_.index(place) - origin;
-        if (pick != picks.end()) approach<kDimensions>(top_, points_.data + place);
-        place = entries_[top_].farthest_place;
+        checkpoint();
+        for (const auto end = pick + std::min(picks_per_check, picks.end() - pick); pick != end;) {
+          *pick++ = points_.index(place) - origin;
+          if (pick != picks.end()) approach<kDimensions>(top_, points_.data + place);
+          place = entries_[top_].farthest_place;
+        }
       }
     });
   }

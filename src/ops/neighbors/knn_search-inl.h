@@ -7,6 +7,7 @@
 #define BEVOPS_OPS_NEIGHBORS_KNN_SEARCH_INL_H
 #endif
 
+#include "core/interruption.h"
 #include "core/memory.h"
 #include "ops/neighbors/shortlist-inl.h"
 #include "ops/points/points-inl.h"
@@ -59,6 +60,7 @@ class PacketSearch {
   static HWY_NOINLINE HWY_FLATTEN void run(const KnnScene<Real>& scene,
                                            const Points<Real>& queries) {
     for (int64_t first = 0; first < queries.size; first += kLanes<D>) {
+      checkpoint();
       const Points<Real> packet = queries.part({first, std::min(first + kLanes<D>, queries.size)});
       PacketSearch search(scene, packet);
       search.walk(scene.root);

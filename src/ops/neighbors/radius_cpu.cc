@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/dispatch.h"
+#include "core/interruption.h"
 #include "cpu/lanes.h"
 #include "cpu/vector_backend.h"
 #include "ops/neighbors/radius_plan.h"
@@ -59,8 +60,9 @@ class RadiusJob {
     search<false>({.counts = counts, .neighbors = indices, .row_length = length});
     job_.for_each_task(plan_.split, [&](int64_t /*worker*/, int64_t task) HWY_ATTR {
       const Range queries = tile(task);
-      for (int64_t query = queries.begin; query < queries.end; ++query)
+      for_each_query(queries, queries.size() * length, [=](int64_t query) HWY_ATTR {
         fill_indices(indices + (query * length) + counts[query], length - counts[query], -1);
+      });
     });
   }
 
@@ -102,6 +104,7 @@ class RadiusJob {
           groups_.push_back({queries, candidates});
           continue;
         }
+        checkpoint();
         find_bounds(y_.part(queries), memory.bounds);
         const auto cut = choose_cut(memory.bounds, plan_.dimensions);
         const int64_t middle =

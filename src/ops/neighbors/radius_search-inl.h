@@ -11,6 +11,7 @@
 
 #include <cmath>
 
+#include "core/interruption.h"
 #include "cpu/select-inl.h"
 #include "ops/neighbors/radius_plan.h"
 #include "ops/points/points-inl.h"
@@ -69,13 +70,14 @@ class RadiusSearch {
   // `free` always has room for a copy of `candidates`.
   void descend(Points<Real> queries, Candidates candidates, Points<Real> free) const {
     for (;;) {
+      checkpoint();
       find_bounds(queries, scratch_.bounds);
       const Candidates kept = filter(candidates, free);
       const int64_t size = kept.points.size;
       const auto cut = neighbors::worth_halving(queries.size, size)
                            ? choose_cut(scratch_.bounds, dimensions(queries))
                            : std::nullopt;
-      if (!cut) return scan(queries, kept);
+      if (!cut) return scan_in_stretches(queries, kept);
       // A list that has halved always fits, so the stack never outgrows the first list.
       if (2 * size <= free.size && size < candidates.points.size) {
         candidates = kept;
@@ -161,6 +163,20 @@ class RadiusSearch {
     // No query is near NaN, so a scan needs no mask for its last vector.
     hn::StoreU(hn::NaN(d), d, free.column(0) + size);
     return {free.part({0, size}), kOnlyCounts ? certain : 0};
+  }
+
+  // Queries that no cut divides, such as duplicates, may be many and have many candidates.
+  HWY_INLINE void scan_in_stretches(const Points<Real>& queries,
+                                    const Candidates& candidates) const {
+    constexpr int64_t kCoordinatesPerCheck = 1 << 22;
+    const int64_t each = (candidates.points.size + 1) * dimensions(queries);
+    if (approximate_product(queries.size, each) <= kCoordinatesPerCheck)
+      return scan(queries, candidates);
+    const int64_t stretch = ceil_div(kCoordinatesPerCheck, each);
+    for (int64_t i = 0; i * stretch < queries.size; ++i) {
+      checkpoint();
+      scan(queries.part(piece(i, stretch, queries.size)), candidates);
+    }
   }
 
   HWY_NOINLINE HWY_FLATTEN void scan(const Points<Real> queries,

@@ -11,6 +11,7 @@
 #include <bit>
 #include <limits>
 
+#include "core/interruption.h"
 #include "cpu/simd-inl.h"
 #include "ops/neighbors/knn_plan.h"
 #include "ops/points/points.h"
@@ -143,6 +144,7 @@ class Networks {
     within_blocks<0x01, 0x23, 0x45, 0x67, 0x02, 0x13, 0x46, 0x57, 0x12, 0x56, 0x04, 0x15, 0x26,
                   0x37, 0x24, 0x35, 0x12, 0x34, 0x56>(rows, count);
     for (int64_t run = kBlock; run < count; run *= 2) {
+      checkpoint_before(count);
       for (int64_t middle = run; middle < count; middle += 2 * run) {
         for (int64_t i = 0; i < std::min(run, count - middle); ++i)
           order_rows(rows, middle - 1 - i, middle + i);

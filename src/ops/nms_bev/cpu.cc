@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/dispatch.h"
+#include "core/interruption.h"
 #include "core/memory.h"
 #include "cpu/matrix.h"
 #include "ops/nms_bev/cpu_plan.h"
@@ -104,6 +105,7 @@ int64_t suppress(const NmsPlan& plan, const Job& job) {
   };
   int64_t kept = 0;
   for (int64_t rank = 0; rank < count && kept < most;) {
+    checkpoint();
     Seat seats[nms::kSearchesTogether];
     Entry entries[nms::kSearchesTogether];
     size_t size = 0;

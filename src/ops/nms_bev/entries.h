@@ -8,6 +8,7 @@
 #include <span>
 
 #include "core/arithmetic.h"
+#include "core/interruption.h"
 
 namespace bevops::nms {
 
@@ -45,6 +46,7 @@ inline void sort_entries(Entries entries, int key_bits) {
   Entry* from = entries.sorted.data();
   Entry* to = entries.spare;
   for (int shift = kKeyShift; shift < kKeyShift + key_bits; shift += bits) {
+    checkpoint_before(std::ssize(entries.sorted));
     uint32_t starts[1 << kWidestDigit];
     std::fill_n(starts, mask + 1, 0);
     for (size_t i = 0; i < count; ++i) ++starts[(from[i] >> shift) & mask];

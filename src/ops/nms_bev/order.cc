@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "core/index_vector.h"
+#include "core/interruption.h"
 #include "cpu/matrix.h"
 
 namespace bevops::nms {
@@ -81,6 +82,7 @@ int64_t read_sites(const Call& call, Site* sites, Seat* seats) {
   const int64_t count = call.input(kBoxes).shape[0];
   double numbers[kRowsPerPass][rotated::kFields];
   for (int64_t first = 0; first < count; first += kRowsPerPass) {
+    checkpoint();
     const int64_t size = std::min(kRowsPerPass, count - first);
     copy_matrix(rows_of(call.input(kBoxes)).from(first), matrix_of(&numbers[0][0], reading.columns),
                 {size, reading.columns});

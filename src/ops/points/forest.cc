@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/dispatch.h"
+#include "core/interruption.h"
 #include "core/memory.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -128,6 +129,7 @@ class Builder {
     const Points<Real> points = forest_.points.part(node.places());
     const Bounds<Real> box = forest_.box(id);
     node.lowest_index = static_cast<int32_t>(points.index(0));
+    checkpoint_before(points.size * points.dimensions);
     find_bounds(points, box);
     if (points.size <= plan_.leaf_size) return node.end;
 

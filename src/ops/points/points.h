@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "bevops/plan.h"
+#include "core/interruption.h"
 #include "core/layout.h"
 #include "cpu/matrix.h"
 
@@ -48,11 +49,13 @@ struct Bounds {
 template <class Real>
 void load_points(const ArrayView& cloud, Range range, const Points<Real>& points) {
   const int64_t columns = cloud.shape[cloud.rank() - 1];
-  const Points<Real> part = points.part(range);
-  if (columns == 0) std::fill_n(part.data, part.size, Real{0});
-  copy_matrix(rows_of(cloud).from(range.begin), matrix_of(part.data, 1, part.pitch),
-              {part.size, columns});
-  for (int64_t i = 0; i < part.size; ++i) part.indices()[i] = index_as<Real>(range.begin + i);
+  for_each_stretch(range, [&](Range stretch) {
+    const Points<Real> part = points.part(stretch);
+    if (columns == 0) std::fill_n(part.data, part.size, Real{0});
+    copy_matrix(rows_of(cloud).from(stretch.begin), matrix_of(part.data, 1, part.pitch),
+                {part.size, columns});
+    for (int64_t i = 0; i < part.size; ++i) part.indices()[i] = index_as<Real>(stretch.begin + i);
+  });
 }
 
 }  // namespace bevops

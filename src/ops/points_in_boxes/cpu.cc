@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "core/interruption.h"
 #include "cpu/vector_backend.h"
 #include "ops/points_in_boxes/cpu_plan.h"
 
@@ -245,11 +246,14 @@ void run_tasks(const ContainmentPlan& plan, const Job& job, const ContainmentPro
   job.for_each_task(plan.split, [&](int64_t worker, int64_t task) {
     const int64_t scene = task / point_tiles;
     const Range points = piece(task % point_tiles, plan.tile_points, problem.points);
-    std::memset(job.outputs[0].as<std::byte>() +
-                    (((scene * problem.points) + points.begin) * bytes_per_point),
-                problem.all ? 0 : 0xFF, points.size() * bytes_per_point);
+    std::byte* const results = job.outputs[0].as<std::byte>() +
+                               (((scene * problem.points) + points.begin) * bytes_per_point);
+    for_each_stretch({0, points.size() * bytes_per_point}, [&](Range bytes) {
+      std::memset(results + bytes.begin, problem.all ? 0 : 0xFF, bytes.size());
+    });
     TileSearch<Real> search(plan, job, problem, worker);
     for (int64_t tile = 0; tile < box_tiles; ++tile) {
+      if (tile > 0) checkpoint();
       const Range boxes = piece(tile, plan.tile_boxes, problem.boxes);
       if (box_tiles > 1 || held_scene[worker] != scene) {
         search.read_boxes(scene, boxes);

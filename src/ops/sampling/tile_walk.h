@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "core/interruption.h"
 #include "ops/sampling/cpu.h"
 
 namespace bevops::sampling {
@@ -94,6 +95,7 @@ class TileWalk {
     };
     const Range samples = plan_.samples_of(part);
     for (int64_t first = samples.begin; first < samples.end; first += plan_.tile_samples) {
+      if (first > samples.begin) checkpoint();
       tile.samples = {first, std::min(first + plan_.tile_samples, samples.end)};
       const Taps<Real> taps = sampler_.find_taps(tile);
       sampler_.expect(slab.image, following(tile.samples));

@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "core/interruption.h"
+
 namespace bevops::reduction {
 namespace {
 
@@ -66,14 +68,14 @@ class CoordinateSort {
         plan_.split, size_, [&, rows = rows_, items = items_](int64_t task, Range range) {
           Part part{{range.begin, range.begin}};
           std::fill(inverse_ + range.begin, inverse_ + range.end, -1);
-          for (int64_t i = range.begin; i < range.end; ++i) {
+          for_each_index(range, [&](int64_t i) {
             const auto row = rows[i];
             const bool kept = std::accumulate(row.begin(), row.end(), Index{0}, std::bit_or()) >= 0;
             for (int column = 0; column < kColumns; ++column)
               part.bits[column] |= row[column] & -static_cast<Index>(kept);
             items[part.kept.end] = i;
             part.kept.end += static_cast<int64_t>(kept);
-          }
+          });
           parts[task] = part;
         });
     std::array<uint64_t, kMaxColumns> bounds{};
@@ -90,14 +92,14 @@ class CoordinateSort {
     job_.for_each_part(plan_.split, kept_,
                        [key, first, rows = rows_, items = items_, mask = index_mask(),
                         shift = index_bits_](int64_t /*task*/, Range range) {
-                         for (int64_t i = range.begin; i < range.end; ++i) {
+                         for_each_index(range, [&](int64_t i) {
                            const uint64_t index = items[i] & mask;
                            const auto row = rows[static_cast<int64_t>(index)];
                            uint64_t word = 0;
                            for (int column = 0; column < kColumns; ++column)
                              word |= RowKey::share(row[column], key.first_bit[column], first);
                            items[i] = (word << shift) | index;
-                         }
+                         });
                        });
   }
 
@@ -125,12 +127,11 @@ class CoordinateSort {
       for (int64_t task = 0; task < plan_.split.tasks; ++task)
         total += std::exchange(histogram(task)[value], total);
     }
-    job_.for_each_part(plan_.split, kept_,
-                       [&, digit, items = items_, to = spare_](int64_t task, Range range) {
-                         uint32_t* const next = histogram(task);
-                         for (int64_t i = range.begin; i < range.end; ++i)
-                           to[next[digit(items[i])]++] = items[i];
-                       });
+    job_.for_each_part(
+        plan_.split, kept_, [&, digit, items = items_, to = spare_](int64_t task, Range range) {
+          uint32_t* const next = histogram(task);
+          for_each_index(range, [=](int64_t i) { to[next[digit(items[i])]++] = items[i]; });
+        });
     std::swap(items_, spare_);
   }
 
@@ -143,14 +144,14 @@ class CoordinateSort {
     int64_t* const inverse = inverse_;
     const int64_t kept = kept_;
     int64_t voxels = 0;
-    for (int64_t i = 0; i < kept; ++i) {
+    for_each_index({0, kept}, [&](int64_t i) {
       points[i] = static_cast<int64_t>(items[i] & mask);
       bool is_first = i == 0 || (items[i] ^ items[i - 1]) > mask;
       if (!whole_keys && !is_first) is_first = rows_[points[i]] != rows_[points[i - 1]];
       starts[voxels] = i;
       voxels += static_cast<int64_t>(is_first);
       inverse[points[i]] = voxels - 1;
-    }
+    });
     starts[voxels] = kept;
     return {voxels, starts, points, IndexVector(job_.outputs[2])};
   }
@@ -159,11 +160,11 @@ class CoordinateSort {
     job_.allocate_output(0, {groups.voxels, job_.input(kFeatures).shape[1]});
     auto* const coords = job_.allocate_output(1, {groups.voxels, kColumns}).template as<Index>();
     job_.for_each_part(plan_.split, groups.voxels, [&](int64_t /*task*/, Range range) {
-      for (int64_t voxel = range.begin; voxel < range.end; ++voxel) {
+      for_each_index(range, [&](int64_t voxel) {
         const auto row = rows_[groups.points[groups.starts[voxel]]];
         for (int column = 0; column < kColumns; ++column)
           coords[(voxel * kColumns) + column] = row[column];
-      }
+      });
     });
   }
 
@@ -217,11 +218,11 @@ Groups group_by_inverse(const GroupsPlan& plan, const Job& job) {
   // the next one's.
   auto* const starts = job.at<int64_t>(plan.starts) + 1;
   std::fill(starts - 1, starts + voxels + 1, 0);
-  for (int64_t i = 0; i < inverse.size; ++i) ++starts[inverse[i] + 1];
+  for_each_index({0, inverse.size}, [=](int64_t i) { ++starts[inverse[i] + 1]; });
   std::partial_sum(starts, starts + voxels + 1, starts);
   if (reduction == Reduction::kMean) return {voxels, starts, nullptr, inverse};
   auto* const points = job.at<int64_t>(plan.items);
-  for (int64_t i = 0; i < inverse.size; ++i) points[starts[inverse[i]]++] = i;
+  for_each_index({0, inverse.size}, [=](int64_t i) { points[starts[inverse[i]]++] = i; });
   return {voxels, starts - 1, points, inverse};
 }
 

@@ -6,6 +6,8 @@
 #include <bit>
 #include <utility>
 
+#include "core/interruption.h"
+
 namespace bevops::voxels {
 namespace {
 
@@ -44,18 +46,21 @@ void find_firsts(std::span<const Run> runs, const Entries entries, uint32_t* tab
   uint64_t multiplier = kGoldenRatio;
   const Round all(entries, table, count, multiplier);
   for (int64_t i = std::ssize(runs) - 1; i >= 0; --i) {
+    checkpoint();
     const Run& run = runs[i];
     for (int64_t entry = run.entries_end - 1; entry >= run.places.begin; --entry) all.claim(entry);
   }
   uint32_t* const unsettled = entries.ranks + runs.front().places.begin;
   count = 0;
   for (const Run& run : runs) {
+    checkpoint();
     for (int64_t entry = run.places.begin; entry < run.entries_end; ++entry) {
       unsettled[count] = static_cast<uint32_t>(entry);
       count += static_cast<int64_t>(!all.settle(entry));
     }
   }
   while (count > 0) {
+    checkpoint_before(count);
     multiplier *= kGoldenRatio;
     const Round rest(entries, table, count, multiplier);
     for (int64_t i = count - 1; i >= 0; --i) rest.claim(unsettled[i]);
@@ -76,6 +81,7 @@ int64_t number_voxels(std::span<const Run> runs, const Entries entries, uint32_t
   find_firsts(runs, entries, table);
   uint32_t count = 0;
   for (const Run& run : runs) {
+    checkpoint();
     for (int64_t entry = run.places.begin; entry < run.entries_end; ++entry) {
       const uint32_t first = entries.firsts[entry];
       entries.tallies[entry] = {count, 0};
