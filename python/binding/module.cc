@@ -9,6 +9,7 @@
 #include "inspect.h"
 #include "options.h"
 #include "run.h"
+#include "shutdown.h"
 
 namespace bevops::python {
 namespace {
@@ -104,6 +105,7 @@ NB_MODULE(_native, module) {
   // PyTorch's dispatcher keeps the operators until the process ends.
   nanobind::set_leak_warnings(false);
   nanobind::register_exception_translator(bevops::python::translate);
+  bevops::python::watch_for_shutdown();
   bevops::python::define_operator(module);
   bevops::python::define_machine(module);
 }

@@ -5,6 +5,7 @@
 
 #include "core/fail.h"
 #include "core/infer.h"
+#include "gil.h"
 #include "options.h"
 
 namespace bevops::python {
@@ -20,9 +21,11 @@ class FrameworkAllocator final : public Allocator {
   // Before the GIL is released, for sizes that are known: taking it again can mean a long wait.
   void prepare(const ArraySpec& spec) { arrays_.push_back(framework_.allocate(spec, like_)); }
 
+  void borrow_gil_from(ReleasedGil& gil) { gil_ = &gil; }
+
   Array allocate(const ArraySpec& spec, void* /*stream*/) override {
     if (handed_out_ == arrays_.size()) {
-      const nb::gil_scoped_acquire gil;
+      const ReleasedGil::Held held(*gil_);
       prepare(spec);
     }
     const Allocated& array = arrays_[handed_out_++];
@@ -36,6 +39,7 @@ class FrameworkAllocator final : public Allocator {
  private:
   const Framework& framework_;
   nb::handle like_;
+  ReleasedGil* gil_ = nullptr;
   std::vector<Allocated> arrays_;
   size_t handed_out_ = 0;
 };
@@ -108,11 +112,17 @@ nb::object run(const Framework& framework, const Operator& op, const nb::tuple& 
       for (const ArraySpec& spec : call.outputs()) allocator.prepare(spec);
     });
   }
-  framework.with_context(call.device(), [&](Context context) {
-    const nb::gil_scoped_release no_gil;
-    context.allocator = &allocator;
-    outputs = call.run(*call.plan(context), std::move(outputs), context);
-  });
+  try {
+    framework.with_context(call.device(), [&](Context context) {
+      ReleasedGil gil;
+      allocator.borrow_gil_from(gil);
+      context.allocator = &allocator;
+      context.poll = [&gil] { gil.poll(); };
+      outputs = call.run(*call.plan(context), std::move(outputs), context);
+    });
+  } catch (const Interrupted&) {
+    throw nb::python_error();
+  }
 
   if (outputs.size() == 1) return FrameworkAllocator::object_of(outputs[0]);
   nb::list results;
