@@ -26,9 +26,10 @@ class BilinearPoint {
     for (int tap = 0; tap < deformable::kTapsPerPoint; ++tap) {
       const V line = y_.pixel[tap / 2];
       const V column = x_.pixel[tap % 2];
-      key[tap] =
-          IfThenElse(Min(line, column) < splat<V>(0), splat<V>(-1), level_.key(line, column));
-      weight[tap] = weight_x[tap % 2] * (weight_y[tap / 2] * weight_);
+      const auto outside = Min(line, column) < splat<V>(0);
+      key[tap] = IfThenElse(outside, splat<V>(-1), level_.key(line, column));
+      // An outside tap reads zeros, which an infinite weight would turn into NaN.
+      weight[tap] = weight_x[tap % 2] * (weight_y[tap / 2] * IfThenZeroElse(outside, weight_));
     }
   }
 
@@ -38,7 +39,10 @@ class BilinearPoint {
     const SampleGradient<V> grad =
         find_sample_gradient(kLinear, kLinear, x_, y_,
                              [&](int j, int i) BEVOPS_LAMBDA { return products[(2 * j) + i]; });
-    return {grad.x * weight_, grad.y * weight_, grad.factor};
+    const auto outside =
+        Min(Max(x_.pixel[0], x_.pixel[1]), Max(y_.pixel[0], y_.pixel[1])) < splat<V>(0);
+    const V weight = IfThenZeroElse(outside, weight_);
+    return {grad.x * weight, grad.y * weight, grad.factor};
   }
 
  private:
