@@ -1,8 +1,10 @@
 // voxelize and voxel_coords: the cells of a regular grid that points [N,F] fall in. The first three
 // columns are x, y and z.
 //
-// - The grid has round((high - low) / size) cells along each axis. A point's cell is
-//   floor((p - low) / size), by true division in float64 for float64 points, and else in float32.
+// - The grid has round((high - low) / size) cells along each axis. A quotient that is a half but
+//   for rounding goes up.
+// - A point's cell is floor((p - low) / size), by true division in float64 for float64 points, and
+//   else in float32. Rounding never pushes a point below the grid's end out of the last cell.
 // - Coordinates are int32 (z, y, x). With scenes they are (scene, z, y, x).
 // - A non-finite point is in no cell.
 // - Memory does not follow the grid's volume.

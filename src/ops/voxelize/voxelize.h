@@ -6,6 +6,7 @@
 #include "bevops/voxelize.h"
 #include "core/operator.h"
 #include "ops/points/scenes.h"
+#include "ops/voxelize/extent.h"
 
 namespace bevops::voxels {
 
@@ -23,11 +24,6 @@ struct Options {
 };
 
 inline bool is_coords_only(const Call& call) { return call.outputs().size() == 1; }
-
-inline double cells_along(const VoxelGrid& grid, int axis) {
-  return std::round((grid.point_range[kAxes + axis] - grid.point_range[axis]) /
-                    grid.voxel_size[axis]);
-}
 
 // A cell's key holds its x, y and z side by side, from the lowest bit.
 struct KeyLayout {
@@ -51,16 +47,18 @@ struct Grid {
     for (int axis = 0; axis < kAxes; ++axis) {
       low[axis] = static_cast<Real>(grid.point_range[axis]);
       size[axis] = static_cast<Real>(grid.voxel_size[axis]);
-      // Rounded up, so that a whole number is below it exactly if it is below the true count.
-      const double count = cells_along(grid, axis);
-      cells[axis] = static_cast<Real>(count);
-      if (cells[axis] < count) cells[axis] = std::nextafter(cells[axis], 2 * cells[axis]);
+      end[axis] = static_cast<Real>(end_along(grid, axis));
+      // Rounded down, so that a whole number is at most it exactly if it is at most the true one.
+      const double cell = cells_along(grid, axis) - 1;
+      last[axis] = static_cast<Real>(cell);
+      if (last[axis] > cell) last[axis] = std::nextafter(last[axis], Real{0});
     }
   }
 
   Real low[kAxes];
   Real size[kAxes];
-  Real cells[kAxes];
+  Real last[kAxes];  // cell
+  Real end[kAxes];   // of that cell
 };
 
 Backend cpu();
