@@ -214,20 +214,13 @@ HWY_NOINLINE void dot_as(Taps<Real> taps, Rows<const Real> values, Rows<const Re
 }
 
 template <class Real>
-void skip_samples(Taps<Real>& taps, int64_t count) {
-  taps.row += count * taps.sample_stride;
-  taps.weight += count * taps.sample_stride;
-  taps.samples -= count;
-}
-
-template <class Real>
 void gather(Taps<Real> taps, Rows<const Real> source, int64_t width, Rows<Real> sums) {
   if constexpr (std::is_same_v<Real, float>) {
     const int64_t count = with_narrow_rows(taps, source, width, sums.pitch,
                                            [&]<class Kernels>(int64_t samples) HWY_ATTR {
                                              Kernels::gather(taps, source, samples, sums.first);
                                            });
-    skip_samples(taps, count);
+    taps = taps.part({count, taps.samples});
     sums.first += count * sums.pitch;
   }
   with_form<true>(taps, is_packed(source, width), width,
@@ -248,7 +241,7 @@ void dot(Taps<Real> taps, Rows<const Real> values, Rows<const Real> source, int6
         taps, source, width, values.pitch, [&]<class Kernels>(int64_t samples) HWY_ATTR {
           Kernels::dot(taps, values.first, source, samples, products);
         });
-    skip_samples(taps, count);
+    taps = taps.part({count, taps.samples});
     values.first += count * values.pitch;
     products += count;
   }

@@ -32,6 +32,15 @@ struct Taps {
     return starts != nullptr ? starts[s + 1] - starts[s] : per_sample;
   }
 
+  Taps part(Range range) const {
+    Taps result = *this;
+    result.samples = range.size();
+    result.row += range.begin * sample_stride;
+    result.weight += range.begin * sample_stride;
+    if (starts != nullptr) result.starts += range.begin;
+    return result;
+  }
+
   // Calls visit(range) for runs that cover the taps. One of the two strides is always 1.
   template <class Visit>
   void for_each_run(Visit visit) const {
@@ -50,6 +59,9 @@ struct Rows {
   Real* outside = nullptr;
   // They are seldom in cache, so scatter and dot ask for each sample's in advance.
   bool cold = false;
+
+  // Of rows that have no outside one.
+  Rows from(int64_t row) const { return {first + (row * pitch), pitch}; }
 };
 
 // Whether rows follow each other with no gap, and the outside row comes just before.

@@ -1,9 +1,11 @@
 // bev_pool on the CPU. Once the entries are grouped, they are ragged taps for the kernels of cpu/.
 
 #include "core/dispatch.h"
+#include "cpu/crowded_rows.h"
 #include "cpu/long_sums.h"
 #include "cpu/matrix.h"
 #include "cpu/rows.h"
+#include "cpu/tap_stretches.h"
 #include "ops/bev_pool/cpu_plan.h"
 
 namespace bevops::pooling {
@@ -60,11 +62,13 @@ class Pass {
       return clear_matrix(to.transposed(), {tile.extent.columns, tile.extent.rows});
     if (is_empty(tile) && to.column_stride == 1) return clear_matrix(to, tile.extent);
     Real* const sums = job_.at<Real>(plan_.tile_scratch, worker);
-    if (has_long_sums(source_.dtype, plan_.sizes.real, plan_.sizes.channels)) {
-      gather_long_sums(taps_of(tile), source_, plan_.sizes.channels, {sums, plan_.width});
-    } else {
-      kernels_.gather(taps_of(tile), real_source(), plan_.width, {sums, plan_.width});
-    }
+    const int64_t channels = plan_.sizes.channels;
+    const bool in_registers = has_long_sums(source_.dtype, plan_.sizes.real, channels);
+    gather_in_stretches(taps_of(tile), channels, {sums, plan_.width},
+                        [&](const Taps<Real>& taps, Rows<Real> rows) {
+                          if (in_registers) return gather_long_sums(taps, source_, channels, rows);
+                          kernels_.gather(taps, real_source(), plan_.width, rows);
+                        });
     store_rows(matrix_of(sums, plan_.width), to, tile.extent);
   }
 
@@ -73,7 +77,16 @@ class Pass {
     if (is_empty(tile)) return;
     Real* const rows = job_.at<Real>(plan_.tile_scratch, worker);
     load_rows(values, matrix_of(rows, plan_.width), tile.extent);
-    kernels_.dot(taps_of(tile), {rows, plan_.width}, real_source(), plan_.width, groups.weights);
+    const auto dot = [&](const Taps<Real>& taps, int64_t first) {
+      kernels_.dot(taps, {rows + (first * plan_.width), plan_.width}, real_source(), plan_.width,
+                   groups.weights);
+    };
+    const Taps<Real> all = taps_of(tile);
+    for_short_and_long_samples(
+        all, [&](Range samples) { dot(all.part(samples), samples.begin); },
+        [&](int64_t sample) {
+          for_each_tap_stretch(all, sample, [&](const Taps<Real>& taps) { dot(taps, sample); });
+        });
   }
 
   const Groups<Real> groups;
@@ -143,8 +156,16 @@ void add_up_depths(const Pass<Real>& pass, int64_t entries, const Array& output)
   with_real_type(output.spec.dtype, [&]<class T>() {
     T* const sums = output.as<T>();
     std::fill_n(sums, output.spec.elements(), T{0});
-    for (int64_t i = 0; i < entries; ++i)
-      sums[pass.groups.depths[i]] += static_cast<T>(pass.groups.weights[i]);
+    const int64_t* const depths = pass.groups.depths;
+    const Real* const terms = pass.groups.weights;
+    CrowdedRows<T> crowded({sums, 1}, {output.spec.elements(), 1}, entries);
+    crowded.add(
+        entries,
+        [=](Range range) {
+          for_each_index(range, [=](int64_t i) { sums[depths[i]] += static_cast<T>(terms[i]); });
+        },
+        [=](int64_t i, auto visit) { visit(depths[i]); });
+    crowded.finish();
   });
 }
 

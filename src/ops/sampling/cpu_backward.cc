@@ -3,6 +3,7 @@
 #include <span>
 
 #include "cpu/clear.h"
+#include "cpu/crowded_rows.h"
 #include "ops/sampling/tile_walk.h"
 
 namespace bevops {
@@ -43,10 +44,13 @@ class BackwardPass {
     const Matrix sums = problem_.feature_grad ? cleared_sums(worker, task, slab) : Matrix{};
     Rows<Real> target = typed_rows<Real>(sums);
     target.cold = plan_.cold_in_place && plan_.sums == FeatureSums::kInPlace;
+    const int64_t terms =
+        problem_.feature_grad ? plan_.samples_of(task % plan_.parts).size() * problem_.taps : 0;
+    CrowdedRows<Real> crowded(target, {problem_.pixels, slab.width}, terms);
     walk_.prepare_source(worker, slab);
     walk_.for_each_tile(worker, slab, task % plan_.parts, [&](const auto& tile, Taps<Real> taps) {
       const Rows<const Real> grad = output_grad(worker, slab, tile.samples);
-      if (problem_.feature_grad) kernels_.scatter(taps, grad, slab.width, target);
+      if (problem_.feature_grad) scatter(taps, grad, slab, target, crowded);
       const Range next = walk_.following(tile.samples);
       prefetch_matrix(slab.within(gradients_.output, next.begin),
                       {next.size(), slab.channels.size()});
@@ -55,7 +59,23 @@ class BackwardPass {
       kernels_.dot(taps, grad, source, slab.width, tile.tap_products);
       store_parameter_grads(slab, tile);
     });
+    crowded.finish();
     if (problem_.feature_grad && plan_.parts == 1) store_sums(worker, slab, sums);
+  }
+
+  void scatter(const Taps<Real>& taps, Rows<const Real> grad, const Slab& slab, Rows<Real> target,
+               CrowdedRows<Real>& crowded) const {
+    crowded.add(
+        taps.samples,
+        [&](Range samples) {
+          kernels_.scatter(taps.part(samples), grad.from(samples.begin), slab.width, target);
+        },
+        [&](int64_t sample, auto visit) {
+          const RowIndex<Real>* const rows = taps.row + taps.first(sample);
+          for (int64_t tap = 0, count = taps.count(sample); tap < count; ++tap) {
+            if (const int64_t row = rows[tap * taps.tap_stride]; row != kOutside) visit(row);
+          }
+        });
   }
 
   Matrix feature_sums(const Slab& slab, int64_t copy) const {

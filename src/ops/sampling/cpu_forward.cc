@@ -1,4 +1,5 @@
 // The forward pass of a SamplingPlan.
+#include "cpu/tap_stretches.h"
 #include "ops/sampling/tile_walk.h"
 
 namespace bevops {
@@ -18,13 +19,16 @@ void run_sampling(const SamplingPlan& plan, const Job& job, const Sampler<Real>&
     walk.for_each_tile(worker, slab, round % parts, [&](const auto& tile, Taps<Real> taps) {
       const Rows<const Real> source = walk.source(worker, slab, taps);
       const Matrix to = slab.within(output, tile.samples.begin);
-      if (plan.sample_values_in_place) {
-        return kernels.gather(taps, source, slab.channels.size(), typed_rows<Real>(to));
-      }
+      const auto gather = [&](int64_t width, Matrix sums) {
+        gather_in_stretches(taps, width, typed_rows<Real>(sums),
+                            [&](const Taps<Real>& some, Rows<Real> rows) {
+                              kernels.gather(some, source, width, rows);
+                            });
+      };
+      if (plan.sample_values_in_place) return gather(slab.channels.size(), to);
       const Matrix sums = matrix_of(job.at<Real>(plan.sample_values, worker), slab.width);
       // The caller's rows have no padding to read.
-      const int64_t width = plan.access == SlabAccess::kInPlace ? slab.channels.size() : slab.width;
-      kernels.gather(taps, source, width, typed_rows<Real>(sums));
+      gather(plan.access == SlabAccess::kInPlace ? slab.channels.size() : slab.width, sums);
       store_rows(sums, to, {tile.samples.size(), slab.channels.size()});
     });
   });

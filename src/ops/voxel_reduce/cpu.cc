@@ -3,7 +3,9 @@
 #include <limits>
 
 #include "core/dispatch.h"
+#include "core/interruption.h"
 #include "core/memory.h"
+#include "cpu/double_totals.h"
 #include "cpu/lanes.h"
 #include "cpu/matrix.h"
 #include "cpu/vector_backend.h"
@@ -46,20 +48,17 @@ class ReduceTile {
         picks_(job.at<int64_t>(plan.picks, worker)),
         winners_(job.at<Real>(plan.winners, block)) {}
 
-  HWY_FLATTEN void reduce(Range voxels) const {
-    if (reduction_ == Reduction::kMax) {
-      fold(kFeatures, voxels, kLowest, [](V value, V total, int64_t, int64_t) HWY_ATTR {
-        return hn::IfThenElse(displaces(value, total), value, total);
-      });
-    } else {
-      fold(kFeatures, voxels, 0,
-           [](V value, V total, int64_t, int64_t) HWY_ATTR { return total + value; });
+  void reduce(Range voxels) const {
+    int64_t done = voxels.begin;
+    if (reduction_ != Reduction::kMax && places_of(voxels).size() > kLongestPartialSum) {
+      for (int64_t voxel = voxels.begin; voxel < voxels.end; ++voxel) {
+        if (groups_.size(voxel) <= kLongestPartialSum) continue;
+        if (done < voxel) reduce_plainly({done, voxel});
+        reduce_crowded(voxel);
+        done = voxel + 1;
+      }
     }
-    for (int64_t i = 0; reduction_ == Reduction::kMean && i < voxels.size(); ++i) {
-      const V size = splat<V>(groups_.size(voxels.begin + i));
-      change_row(totals_, i, [&](V total, int64_t) HWY_ATTR { return total / size; });
-    }
-    write(totals_, voxels);
+    if (done < voxels.end) reduce_plainly({done, voxels.end});
   }
 
   HWY_FLATTEN void find_winners(Range voxels) const {
@@ -70,7 +69,7 @@ class ReduceTile {
         hn::Store(first, D(), winners_ + (voxel * pitch_) + i);
     }
     Real* const winners = winners_ + (voxels.begin * pitch_);
-    fold(kSavedFeatures, voxels, kLowest,
+    fold(kSavedFeatures, voxels, places_of(voxels), kLowest,
          [winners](V value, V total, int64_t point, int64_t at) HWY_ATTR {
            const auto wins = displaces(value, total);
            const V index = splat<V>(index_as<Real>(point));
@@ -109,6 +108,47 @@ class ReduceTile {
 
  private:
   static constexpr Real kLowest = -std::numeric_limits<Real>::infinity();
+  // Features may be map coordinates, whose mean should be good to a few of their last bits.
+  static constexpr int64_t kLongestPartialSum = 128;
+
+  // In groups_.points.
+  Range places_of(Range voxels) const {
+    return {groups_.starts[voxels.begin], groups_.starts[voxels.end]};
+  }
+
+  HWY_NOINLINE HWY_FLATTEN void add_up(Range voxels, Range places) const {
+    fold(kFeatures, voxels, places, 0,
+         [](V value, V total, int64_t, int64_t) HWY_ATTR { return total + value; });
+  }
+
+  HWY_NOINLINE HWY_FLATTEN void reduce_plainly(Range voxels) const {
+    if (reduction_ == Reduction::kMax) {
+      fold(kFeatures, voxels, places_of(voxels), kLowest,
+           [](V value, V total, int64_t, int64_t)
+               HWY_ATTR { return hn::IfThenElse(displaces(value, total), value, total); });
+    } else {
+      add_up(voxels, places_of(voxels));
+    }
+    for (int64_t i = 0; reduction_ == Reduction::kMean && i < voxels.size(); ++i) {
+      const V size = splat<V>(groups_.size(voxels.begin + i));
+      change_row(totals_, i, [&](V total, int64_t) HWY_ATTR { return total / size; });
+    }
+    write(totals_, voxels);
+  }
+
+  void reduce_crowded(int64_t voxel) const {
+    const Range alone{voxel, voxel + 1};
+    const Range places = places_of(alone);
+    DoubleTotals wide(pitch_);
+    for (int64_t first = places.begin; first < places.end; first += kLongestPartialSum) {
+      checkpoint();
+      add_up(alone, {first, std::min(first + kLongestPartialSum, places.end)});
+      wide.carry(totals_);
+    }
+    if (reduction_ == Reduction::kMean) wide.divide(static_cast<double>(places.size()));
+    wide.finish(totals_);
+    write(totals_, alone);
+  }
 
   // With change(value, channel).
   template <class Change>
@@ -120,20 +160,20 @@ class ReduceTile {
     }
   }
 
-  // Into totals_, with combine(value, total, point, place of the total).
+  // The points at `places` go into totals_, with combine(value, total, point, place of the total).
   template <class Combine>
-  HWY_INLINE void fold(int input, Range voxels, Real initial, Combine combine) const {
+  HWY_INLINE void fold(int input, Range voxels, Range places, Real initial, Combine combine) const {
     const ReduceTile self = *this;  // which no store can alias
     const IndexVector inverse = groups_.inverse;
     std::fill_n(totals_, voxels.size() * pitch_, initial);
     const ConstMatrix source = rows_of(job_.input(input)).from(0, channels_.begin);
     const int64_t row_bytes =
         source.column_stride == 1 ? channels_.size() * size_of(source.dtype) : 1;
-    const int64_t end = groups_.starts[voxels.end];
     const int64_t last = groups_.starts[groups_.voxels] - 1;
-    for (int64_t first = groups_.starts[voxels.begin]; first < end; first += tile_rows_) {
+    for (int64_t first = places.begin; first < places.end; first += tile_rows_) {
+      checkpoint_before(places.end - first);
       const int64_t* const points = groups_.points + first;
-      const int64_t count = std::min(tile_rows_, end - first);
+      const int64_t count = std::min(tile_rows_, places.end - first);
       load(input, points, count);
       for (int64_t i = 0; i < count; ++i) {
         // Points come in no order, so the next tile's are fetched while this one is at hand.

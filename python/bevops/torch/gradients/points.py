@@ -35,10 +35,16 @@ def _voxel_reduce_backward(
     if "grad" not in needed:
         return {}
     grad = arguments["grad"]
-    shares = again("voxel_reduce_backward", arguments, grad=torch.ones_like(grad))
-    # A point with no share adds exactly 0, whatever its direction holds.
-    terms = (direction * shares.detach()).where(shares != 0, 0).to(grad.dtype)
-    # Row 0 takes the dropped points.
-    totals = grad.new_zeros(grad.shape[0] + 1, grad.shape[1])
-    totals = totals.index_add(0, arguments["inverse"] + 1, terms)
-    return {"grad": totals[1:]}
+    terms = direction
+    if arguments["reduce"] == "max":
+        # A point below the maximum adds exactly 0, whatever its direction holds.
+        won = again("voxel_reduce_backward", arguments, grad=torch.ones_like(grad)) != 0
+        terms = direction.where(won, 0)
+    # Row 0 takes the dropped points. Sums are in float64, so that long ones do not drift.
+    rows = arguments["inverse"] + 1
+    zeros = grad.new_zeros(grad.shape[0] + 1, grad.shape[1], dtype=torch.float64)
+    totals = zeros.index_add(0, rows, terms.double())
+    if arguments["reduce"] == "mean":
+        sizes = rows.new_zeros(zeros.shape[0]).index_add(0, rows, torch.ones_like(rows))
+        totals = totals / sizes.clamp(min=1)[:, None]
+    return {"grad": totals[1:].to(grad.dtype)}

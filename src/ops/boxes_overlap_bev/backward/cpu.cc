@@ -4,8 +4,11 @@
 #include <array>
 #include <numbers>
 #include <numeric>
+#include <vector>
 
 #include "core/dispatch.h"
+#include "core/interruption.h"
+#include "cpu/double_totals.h"
 #include "cpu/matrix.h"
 #include "cpu/vector_backend.h"
 #include "ops/boxes_overlap_bev/cpu_plan.h"
@@ -118,10 +121,7 @@ class GradientWorker {
     const Range rows = piece(task / side.segments, side.own_tile, problem_.counts[own]);
     const Range others = piece(segment, side.segment, problem_.counts[1 - own]);
     prepare(own, rows);
-    clear_sums(side.lanes_across_own ? rows.size() : rows.size() * kMaxLanes);
-    for (int64_t first = others.begin; first < others.end; first += side.other_tile) {
-      add_tile(own, rows, {first, std::min(others.end, first + side.other_tile)});
-    }
+    add_segment(own, rows, others);
     for (int field = 0; field < kFields; ++field) {
       Real* const sums = sums_ + (field * plan_.pitch);
       for (int64_t i = 0; i < rows.size() && !side.lanes_across_own; ++i) {
@@ -170,6 +170,29 @@ class GradientWorker {
 
   GradientRun run_of(int own, const BoxLanes& owned, const BoxLanes& others) const {
     return {{owned, others, problem_.reading.solid}, problem_.mode, own == 1};
+  }
+
+  void add_segment(int own, Range rows, Range others) {
+    constexpr int64_t kLongestPartialSum = 1024;
+    const GradientSide& side = plan_.sides[own];
+    const int64_t sums_per_box = side.lanes_across_own ? 1 : kMaxLanes;
+    const int64_t stretch = kLongestPartialSum * sums_per_box;
+    const int64_t sums = rows.size() * sums_per_box;
+    clear_sums(sums);
+    std::vector<DoubleTotals> totals;
+    for (int64_t start = others.begin; start < others.end; start += stretch) {
+      if (start > others.begin) {
+        checkpoint();
+        if (totals.empty()) totals.assign(kFields, DoubleTotals(sums));
+        for (int field = 0; field < kFields; ++field)
+          totals[field].carry(sums_ + (field * plan_.pitch));
+      }
+      const int64_t end = std::min(others.end, start + stretch);
+      for (int64_t first = start; first < end; first += side.other_tile)
+        add_tile(own, rows, {first, std::min(end, first + side.other_tile)});
+    }
+    for (int64_t field = 0; field < std::ssize(totals); ++field)
+      totals[field].finish(sums_ + (field * plan_.pitch));
   }
 
   void add_tile(int own, Range rows, Range others) {
