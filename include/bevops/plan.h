@@ -49,6 +49,7 @@ struct Plan {
   struct StagedInput {
     int input = 0;
     int64_t offset = 0;
+    Dims shape;  // of the copy, which holds a broadcast axis once
   };
 
   std::string_view variant;

@@ -82,7 +82,7 @@ class Numpy final : public Framework {
     const std::optional<DType> dtype = dtype_named(name.c_str());
     if (!dtype) fail_unsupported_type(argument, name.c_str());
     // The buffer protocol has no bfloat16, and kernels cannot read misaligned or swapped numbers.
-    const nb::object plain = numpy.module.attr("require")(array, name, "A");
+    const nb::object plain = as_plain(array, name);
     if (access == Access::kWrite && !plain.is(array)) {
       fail(argument.op, argument.name,
            " must be aligned and in native byte order, got one that is not");
@@ -129,6 +129,22 @@ class Numpy final : public Framework {
   }
 
  private:
+  // The array itself if it is aligned and in native byte order. A copy holds no repeats.
+  static nb::object as_plain(nb::handle array, const nb::str& dtype) {
+    if (nb::cast<bool>(array.attr("flags").attr("aligned")) &&
+        nb::cast<bool>(array.attr("dtype").attr("isnative"))) {
+      return nb::borrow(array);
+    }
+    nb::list once;
+    for (const nb::handle stride : nb::tuple(array.attr("strides")))
+      once.append(nb::slice(nb::none(),
+                            nb::cast<int64_t>(stride) == 0 ? nb::object(nb::int_(1)) : nb::none(),
+                            nb::none()));
+    const nb::module_& numpy = looked_up<NumpyObjects>().module;
+    const nb::object copy = numpy.attr("array")(array[nb::tuple(once)], dtype);
+    return numpy.attr("broadcast_to")(copy, array.attr("shape"));
+  }
+
   static nb::object as_indices(nb::handle sequence, Argument argument) {
     try {
       const nb::object array = looked_up<NumpyObjects>().module.attr("asarray")(sequence);

@@ -54,10 +54,13 @@ Array workspace_for(const Call& call, const Plan& plan, const Context& context) 
 
 void stage_inputs(const Plan& plan, Job& job) {
   const Device device = job.call.device();
-  for (const auto [index, offset] : plan.staged) {
-    const ArrayView& input = job.call.input(index);
-    runtime_of(device).stage(input, job.workspace + offset, job);
-    job.inputs[index] = {ArraySpec(input.dtype, input.shape, {}, device), job.workspace + offset};
+  for (const auto& [index, offset, shape] : plan.staged) {
+    ArrayView copied = job.call.input(index);
+    ArraySpec seen = broadcast_from(shape, copied);
+    seen.device = device;
+    copied.shape = shape;
+    runtime_of(device).stage(copied, job.workspace + offset, job);
+    job.inputs[index] = {seen, job.workspace + offset};
   }
 }
 
@@ -93,7 +96,7 @@ std::unique_ptr<const Plan> Call::plan(const Platform& platform) const {
     for (int i = 0; std::cmp_less(i, inputs_.size()); ++i) {
       const auto& input = inputs_[i];
       if (input && input->device != device_)
-        plan->staged.push_back({i, reserve(*plan, input->bytes()).offset});
+        plan->staged.push_back({i, reserve(*plan, input->bytes()).offset, input->shape});
     }
     plan->fingerprint = fingerprint();
     return plan;

@@ -12,6 +12,13 @@ namespace bevops {
 bool axes_merge(const ArraySpec& spec, int first, int last);
 int64_t merged_stride(const ArraySpec& spec, int first, int last);
 
+// Whether any of axes `first` to `last` is broadcast, and the array with each such axis cut to 1.
+bool repeats_along(const ArraySpec& spec, int first, int last);
+ArraySpec without_repeats(ArraySpec spec, int first, int last);
+
+// How a row-major array of shape `distinct` is seen when it is broadcast to `spec`'s shape.
+ArraySpec broadcast_from(const Dims& distinct, const ArraySpec& spec);
+
 // The last axis gives the columns, such as a box's or a point's numbers. Rows follow the axis
 // before it, and run on through any earlier ones that merge with that.
 inline ConstMatrix rows_of(const ArrayView& array) {

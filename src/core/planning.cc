@@ -27,8 +27,17 @@ Split split_tasks(int64_t tasks, double cycles, const Platform& platform) {
 ArraySpec with_merged_axes(Plan& plan, const Call& call, int input, int first, int last) {
   const ArraySpec& spec = call.input(input);
   if (axes_merge(spec, first, last)) return spec;
-  plan.staged.push_back({input, reserve(plan, spec.bytes()).offset});
-  return {spec.dtype, spec.shape, {}, spec.device};
+  const ArraySpec copied =
+      without_repeats(without_repeats(spec, 0, first - 1), last + 1, spec.rank() - 1);
+  plan.staged.push_back({input, reserve(plan, copied.bytes()).offset, copied.shape});
+  return broadcast_from(copied.shape, spec);
+}
+
+ArraySpec with_joinable_axes(Plan& plan, const Call& call, int input, int first, int last,
+                             bool seldom_read) {
+  const ArraySpec& spec = call.input(input);
+  if (call.device().is_cpu() && (seldom_read || repeats_along(spec, first, last))) return spec;
+  return with_merged_axes(plan, call, input, first, last);
 }
 
 }  // namespace bevops

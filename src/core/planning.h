@@ -28,8 +28,14 @@ inline Split split_between(int64_t workers, int64_t tasks) {
 }
 
 // The layout in which the kernel will see an input: its own if axes `first` to `last` merge, and
-// otherwise that of a row-major copy, which the plan then makes room for.
+// otherwise that of a row-major copy, which the plan then makes room for. Other axes that are
+// broadcast stay so.
 ArraySpec with_merged_axes(Plan& plan, const Call& call, int input, int first, int last);
+
+// The same for a CPU kernel that walks those axes as JoinedAxes. They are then left apart where a
+// copy would hold repeats, or much that is never read. On other devices they are always merged.
+ArraySpec with_joinable_axes(Plan& plan, const Call& call, int input, int first, int last,
+                             bool seldom_read = false);
 
 // The product of sizes, for estimates that must not overflow.
 template <class... Sizes>

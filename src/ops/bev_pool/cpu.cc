@@ -2,8 +2,8 @@
 
 #include "core/dispatch.h"
 #include "cpu/crowded_rows.h"
+#include "cpu/joined_matrix.h"
 #include "cpu/long_sums.h"
-#include "cpu/matrix.h"
 #include "cpu/rows.h"
 #include "cpu/tap_stretches.h"
 #include "ops/bev_pool/cpu_plan.h"
@@ -12,8 +12,8 @@ namespace bevops::pooling {
 namespace {
 
 // A [B,N,H,W,C] array, as a matrix of pixels by channels for each camera.
-template <class AnyArray>
-auto cameras_of(const AnyArray& array, const ArraySpec& spec) {
+Images cameras_of(const Array& array) {
+  const ArraySpec& spec = array.spec;
   return BasicImages{matrix_of(array, merged_stride(spec, 2, 3), spec.strides[4]), spec.strides[0],
                      spec.shape[1], spec.strides[1]};
 }
@@ -43,16 +43,19 @@ class Pass {
        const Ranks& sources)
       : groups(plan.grouping, job, entries, keys, sources), plan_(plan), job_(job) {}
 
-  void read_from(const ConstImages& images, int64_t image_rows) {
+  void read_from(const ArrayView& array) {
+    if (plan_.distinct_rows) renumber_rows(*plan_.distinct_rows);
     if (plan_.access == SourceAccess::kInPlace) {
-      source_ = {images.first.data, images.first.dtype, plan_.sizes.channels};
+      source_ = matrix_of(array, plan_.sizes.channels, 1);
       return;
     }
     source_ = copied_rows(0);
+    const JoinedAxes axes(plan_.source_spec, 0, 3);
+    const ConstMatrix given = matrix_of(array, axes.run_stride(), plan_.source_spec.strides[4]);
     job_.for_each_task(plan_.packing, [&](int64_t worker, int64_t task) {
-      if (plan_.access == SourceAccess::kFetched) return fetch(worker, task, images, image_rows);
-      const Tile tile(plan_, task, image_rows);
-      load_rows(tile.within(images), copied_rows(tile.first), tile.extent);
+      if (plan_.access == SourceAccess::kFetched) return fetch(worker, task, given, axes);
+      const Tile tile(plan_, task, axes.run_length());
+      load_rows(given.advanced(axes.offset(tile.first)), copied_rows(tile.first), tile.extent);
     });
   }
 
@@ -73,10 +76,12 @@ class Pass {
   }
 
   // Each entry's weight becomes the product of its source and its row of `values`.
-  void multiply(int64_t worker, const Tile& tile, ConstMatrix values) const {
+  void multiply(int64_t worker, const Tile& tile, ConstMatrix values,
+                const JoinedAxes& axes) const {
     if (is_empty(tile)) return;
     Real* const rows = job_.at<Real>(plan_.tile_scratch, worker);
-    load_rows(values, matrix_of(rows, plan_.width), tile.extent);
+    load_joined_rows(values, axes, {tile.first, tile.first + tile.rows.size()},
+                     matrix_of(rows, plan_.width), plan_.sizes.channels);
     const auto dot = [&](const Taps<Real>& taps, int64_t first) {
       kernels_.dot(taps, {rows + (first * plan_.width), plan_.width}, real_source(), plan_.width,
                    groups.weights);
@@ -104,20 +109,23 @@ class Pass {
     return matrix_of(job_.at<Real>(plan_.source), plan_.width).from(first);
   }
 
+  void renumber_rows(const JoinedAxes& distinct) const {
+    job_.for_each_part(plan_.grouping.parts, plan_.sizes.entries,
+                       [&](int64_t /*part*/, Range range) {
+                         for_each_index(range, [distinct, rows = groups.rows](int64_t i) {
+                           rows[i] = static_cast<RowIndex<Real>>(distinct.offset(rows[i]));
+                         });
+                       });
+  }
+
   // Gives each entry of a run its own copy of its source.
-  void fetch(int64_t worker, int64_t run, const ConstImages& images, int64_t image_rows) const {
+  void fetch(int64_t worker, int64_t run, ConstMatrix given, const JoinedAxes& axes) const {
     const Range entries = piece(run, plan_.tile_rows, plan_.sizes.entries);
-    auto* const offsets = job_.at<int64_t>(plan_.offsets, worker);
-    ConstMatrix elements = images.first;
-    elements.row_stride = 1;
-    for (int64_t i = entries.begin; i < entries.end; ++i) {
-      const int64_t row = std::exchange(groups.rows[i], static_cast<RowIndex<Real>>(i));
-      offsets[i - entries.begin] =
-          (images[row / image_rows].from(row % image_rows).data - elements.data) /
-          size_of(elements.dtype);
-    }
-    load_picked_rows(elements, offsets, copied_rows(entries.begin),
-                     {entries.size(), plan_.sizes.channels});
+    auto* const picks = job_.at<int64_t>(plan_.picks, worker);
+    for (int64_t i = entries.begin; i < entries.end; ++i)
+      picks[i - entries.begin] = std::exchange(groups.rows[i], static_cast<RowIndex<Real>>(i));
+    load_picked_joined_rows(given, axes, picks, copied_rows(entries.begin),
+                            {entries.size(), plan_.sizes.channels});
   }
 
   Taps<Real> taps_of(const Tile& tile) const {
@@ -142,7 +150,7 @@ void forward(const PoolPlan& plan, Job& job) {
     if (job.call.options<BevPoolOptions>().sorted && !pass.groups.came_sorted) {
       fail(job.call.schema().name, "ranks_bev must never fall since sorted is set, but it does");
     }
-    pass.read_from(cameras_of(features, features), pixels_of(features));
+    pass.read_from(features);
     job.for_each_task(plan.split, [&](int64_t worker, int64_t task) {
       const Tile tile(plan, task, plan.sizes.grid_cells);
       pass.sum(worker, tile, tile.within(grids));
@@ -177,13 +185,13 @@ void backward(const PoolPlan& plan, Job& job) {
   const Array& feature_grads = job.outputs[1];
   with_real_type(plan.sizes.real, [&]<class Real>() {
     Pass<Real> pass(plan, job, entries, entries.rows, entries.cells);
-    pass.read_from(grids_of(grad, grad), plan.sizes.grid_cells);
+    pass.read_from(grad);
+    const JoinedAxes pixels(features, 0, 3);
+    const ConstMatrix values = matrix_of(features, pixels.run_stride(), features.strides[4]);
     job.for_each_task(plan.split, [&](int64_t worker, int64_t task) {
       const Tile tile(plan, task, pixels_of(features));
-      if (options.features_grad)
-        pass.sum(worker, tile, tile.within(cameras_of(feature_grads, feature_grads.spec)));
-      if (options.depth_grad)
-        pass.multiply(worker, tile, tile.within(cameras_of(features, features)));
+      if (options.features_grad) pass.sum(worker, tile, tile.within(cameras_of(feature_grads)));
+      if (options.depth_grad) pass.multiply(worker, tile, values, pixels);
     });
     if (options.depth_grad) add_up_depths(pass, plan.sizes.entries, job.outputs[0]);
   });

@@ -29,10 +29,12 @@ struct Side {
   int64_t rows() const { return images * image_rows; }
 };
 
-struct Source : Side {
-  ArraySpec spec;  // with the channels as its last axis
-  bool only_summed = false;
-};
+// Of an array with the channels last, whose images are the runs of its rows.
+Side side_of(const ArraySpec& spec) {
+  const int64_t rows = checked_product(spec.shape[0], spec.shape[1], spec.shape[2], spec.shape[3]);
+  const int64_t run = JoinedAxes(spec, 0, 3).run_length();
+  return {rows == 0 ? 0 : rows / run, run};
+}
 
 Side cell_side(const Sizes& sizes) { return {sizes.batch, sizes.grid_cells}; }
 Side feature_side(const ArraySpec& features) {
@@ -40,20 +42,29 @@ Side feature_side(const ArraySpec& features) {
           checked_product(features.shape[2], features.shape[3])};
 }
 
-SourceAccess choose_access(const PoolPlan& plan, const Source& source) {
-  const int channels = source.spec.rank() - 1;
+bool is_seldom_read(const Sizes& sizes, int64_t rows) {
+  return sizes.entries < rows / kPlanarRowsPerFetch;
+}
+
+SourceAccess choose_access(const PoolPlan& plan, const ArraySpec& source, bool only_summed) {
   const Sizes& sizes = plan.sizes;
   const bool readable =
-      source.spec.dtype == sizes.real
+      source.dtype == sizes.real
           ? plan.width == sizes.channels
-          : source.only_summed && has_long_sums(source.spec.dtype, sizes.real, sizes.channels);
-  if (readable && axes_merge(source.spec, 0, channels) &&
-      merged_stride(source.spec, 0, channels) == 1) {
+          : only_summed && has_long_sums(source.dtype, sizes.real, sizes.channels);
+  if (readable && axes_merge(source, 0, 4) && merged_stride(source, 0, 4) == 1)
     return SourceAccess::kInPlace;
-  }
-  const int64_t rows_per_fetch = source.spec.strides[channels] == 1 ? 1 : kPlanarRowsPerFetch;
-  return plan.sizes.entries < source.rows() / rows_per_fetch ? SourceAccess::kFetched
-                                                             : SourceAccess::kPacked;
+  const int64_t rows_per_fetch = source.strides[4] == 1 ? 1 : kPlanarRowsPerFetch;
+  return sizes.entries < side_of(source).rows() / rows_per_fetch ? SourceAccess::kFetched
+                                                                 : SourceAccess::kPacked;
+}
+
+// Numbers the distinct elements along axes 0 to `last`, if any of those is broadcast.
+std::optional<JoinedAxes> distinct_numbers(const ArraySpec& spec, int last) {
+  if (spec.elements() == 0 || !repeats_along(spec, 0, last)) return std::nullopt;
+  Dims distinct = without_repeats(spec, 0, last).shape;
+  for (int axis = last + 1; axis < spec.rank(); ++axis) distinct[axis] = 1;
+  return JoinedAxes(broadcast_from(distinct, spec), 0, last);
 }
 
 void plan_grouping(PoolPlan& plan, int64_t keys, const Platform& platform) {
@@ -74,16 +85,23 @@ void plan_grouping(PoolPlan& plan, int64_t keys, const Platform& platform) {
 void plan_depth(PoolPlan& plan, const Call& call, Inputs inputs) {
   const Sizes& sizes = plan.sizes;
   if (!sizes.depths) return;
-  const ArraySpec depth = with_merged_axes(plan, call, inputs.depth, 0, 4);
+  const ArraySpec given = with_joinable_axes(plan, call, inputs.depth, 0, 4);
+  const ArraySpec depth = without_repeats(given, 0, 4);
   GroupingPlan& grouping = plan.grouping;
-  grouping.converts_depth = depth.dtype != sizes.real || merged_stride(depth, 0, 4) != 1;
+  grouping.distinct_depths = distinct_numbers(given, 4);
+  grouping.depth_count = depth.elements();
+  grouping.depth_axes = {depth, 0, 4};
+  grouping.converts_depth =
+      depth.dtype != sizes.real || !grouping.depth_axes.merge() || merged_stride(depth, 0, 4) != 1;
   grouping.keeps_depths = inputs.grad >= 0 && call.options<BevPoolOptions>().depth_grad;
   if (grouping.converts_depth)
-    grouping.converted_depth = reserve(plan, checked_product(*sizes.depths, size_of(sizes.real)));
+    grouping.converted_depth =
+        reserve(plan, checked_product(grouping.depth_count, size_of(sizes.real)));
   if (grouping.keeps_depths) grouping.depths = reserve(plan, checked_product(sizes.entries, 8));
 }
 
-void plan_pass(PoolPlan& plan, Side written, const Source& source, const Platform& platform) {
+void plan_pass(PoolPlan& plan, Side written, const ArraySpec& source, bool only_summed,
+               const Platform& platform) {
   const Sizes& sizes = plan.sizes;
   plan_grouping(plan, written.rows(), platform);
   plan.width = padded_width(sizes.channels);
@@ -104,15 +122,18 @@ void plan_pass(PoolPlan& plan, Side written, const Source& source, const Platfor
   };
   plan.split = split(written, sizes.entries);
   plan.tile_scratch = reserve(plan, plan.tile_bytes, plan.split.workers);
-  plan.access = choose_access(plan, source);
+  const ArraySpec distinct = without_repeats(source, 0, 3);
+  plan.access = choose_access(plan, distinct, only_summed);
+  plan.source_spec = plan.access == SourceAccess::kFetched ? source : distinct;
+  if (plan.access != SourceAccess::kFetched) plan.distinct_rows = distinct_numbers(source, 3);
   plan.variant = kAccessNames.at(static_cast<size_t>(plan.access));
   if (plan.access == SourceAccess::kPacked) {
-    plan.packing = split(source, 0);
-    plan.source = reserve(plan, checked_product(source.rows(), row_bytes));
+    plan.packing = split(side_of(distinct), 0);
+    plan.source = reserve(plan, checked_product(side_of(distinct).rows(), row_bytes));
   } else if (plan.access == SourceAccess::kFetched) {
     plan.packing = split({1, sizes.entries}, sizes.entries);
     plan.source = reserve(plan, checked_product(sizes.entries, row_bytes));
-    plan.offsets = reserve(plan, plan.tile_rows * 8, plan.packing.workers);
+    plan.picks = reserve(plan, plan.tile_rows * 8, plan.packing.workers);
   }
 }
 
@@ -121,20 +142,23 @@ void plan_pass(PoolPlan& plan, Side written, const Source& source, const Platfor
 void plan_forward(PoolPlan& plan, const Call& call, const Platform& platform) {
   plan.sizes = Sizes(call, kForward);
   plan_depth(plan, call, kForward);
-  const ArraySpec features = with_merged_axes(plan, call, kForward.features, 2, 3);
-  plan_pass(plan, cell_side(plan.sizes), {feature_side(features), features, /*only_summed=*/true},
-            platform);
+  const ArraySpec features = with_joinable_axes(plan, call, kForward.features, 2, 3,
+                                                is_seldom_read(plan.sizes, plan.sizes.rows));
+  plan_pass(plan, cell_side(plan.sizes), features, /*only_summed=*/true, platform);
 }
 
 void plan_backward(PoolPlan& plan, const Call& call, const Platform& platform) {
   plan.sizes = Sizes(call, kBackward);
   plan_depth(plan, call, kBackward);
-  const ArraySpec features = with_merged_axes(plan, call, kBackward.features, 2, 3);
-  const ArraySpec grad = with_merged_axes(plan, call, kBackward.grad, 2, 4);
-  const Dims& strides = grad.strides;
-  const ArraySpec channels_last(grad.dtype, {grad.shape[0], plan.sizes.grid_cells, grad.shape[1]},
-                                {strides[0], merged_stride(grad, 2, 4), strides[1]});
-  plan_pass(plan, feature_side(features), {cell_side(plan.sizes), channels_last}, platform);
+  const ArraySpec features =
+      with_joinable_axes(plan, call, kBackward.features, 2, 3,
+                         /*seldom_read=*/!call.options<BevPoolOptions>().depth_grad);
+  const ArraySpec grad = with_joinable_axes(plan, call, kBackward.grad, 2, 4,
+                                            is_seldom_read(plan.sizes, plan.sizes.cells));
+  const auto channels_last = [](const Dims& of) { return Dims{of[0], of[2], of[3], of[4], of[1]}; };
+  plan_pass(plan, feature_side(features),
+            {grad.dtype, channels_last(grad.shape), channels_last(grad.strides)},
+            /*only_summed=*/false, platform);
 }
 
 }  // namespace bevops::pooling

@@ -8,7 +8,7 @@ namespace bevops::pooling {
 
 enum class SourceAccess : uint8_t {
   kInPlace,
-  kPacked,   // every row is copied: channels-last, padded, of the real type
+  kPacked,   // every distinct row is copied: channels-last, padded, of the real type
   kFetched,  // each entry's row is copied so, because there are few entries
 };
 
@@ -18,9 +18,13 @@ struct PoolPlan : Plan {
   int64_t width = 1;  // the channels, padded
   int64_t tile_rows = 1;
   SourceAccess access = SourceAccess::kInPlace;
+  // The source as the kernel sees it, with the channels last. Unless rows are fetched, a broadcast
+  // axis is cut to 1, and `distinct_rows` then renumbers the entries' rows.
+  ArraySpec source_spec;
+  std::optional<JoinedAxes> distinct_rows;
   Split packing;  // a task is a tile here too
 
-  Region source, offsets;
+  Region source, picks;
   Region tile_scratch;  // one for every worker
 };
 

@@ -3,16 +3,22 @@
 
 #include <algorithm>
 #include <atomic>
+#include <functional>
+#include <optional>
 
 #include "core/fail.h"
 #include "core/interruption.h"
-#include "cpu/matrix.h"
+#include "cpu/joined_matrix.h"
 #include "ops/bev_pool/bev_pool.h"
 
 namespace bevops::pooling {
 
 struct GroupingPlan {
   Split parts;  // one range of entries for each worker
+  // The depth, with any broadcast axis cut to 1, and then how ranks are renumbered to match.
+  int64_t depth_count = 0;
+  JoinedAxes depth_axes;
+  std::optional<JoinedAxes> distinct_depths;
   bool converts_depth = false;
   bool keeps_depths = false;
   Region converted_depth, starts, sources, weights, depths;
@@ -45,8 +51,7 @@ class Groups {
         sources_(sources) {
     std::atomic<bool> falls = false;
     job_.for_each_part(plan_.parts, keys_.size, [&](int64_t part, Range range) {
-      if (plan.converts_depth)
-        convert_depth(Split{entries.depths.limit, plan.parts.tasks}.range(part));
+      if (plan.converts_depth) convert_depth(Split{plan.depth_count, plan.parts.tasks}.range(part));
       if (keys_fall(range)) falls = true;
     });
     came_sorted = !falls;
@@ -76,9 +81,12 @@ class Groups {
   }
 
   void convert_depth(Range range) const {
-    copy_matrix(entries_.depth.from(range.begin),
-                matrix_of(job_.at<Real>(plan_.converted_depth) + range.begin, 1),
-                {range.size(), 1});
+    ConstMatrix depth = entries_.depth;
+    depth.row_stride = plan_.depth_axes.run_stride();
+    for_each_stretch(range, [&](Range stretch) {
+      copy_joined_rows(depth, plan_.depth_axes, stretch,
+                       matrix_of(job_.at<Real>(plan_.converted_depth) + stretch.begin, 1), 1);
+    });
   }
 
   bool keys_fall(Range range) const {
@@ -97,6 +105,13 @@ class Groups {
 
   template <class Place>
   void move_entries(Range range, Place place) const {
+    if (!plan_.distinct_depths) return move_entries(range, place, std::identity());
+    move_entries(range, place,
+                 [axes = *plan_.distinct_depths](int64_t rank) { return axes.offset(rank); });
+  }
+
+  template <class Place, class DepthAt>
+  void move_entries(Range range, Place place, DepthAt depth_at) const {
     // Copies, which the compiler knows that no store changes.
     const Ranks sources = sources_;
     const Entries entries = entries_;
@@ -110,7 +125,7 @@ class Groups {
       const int64_t to = place(i);
       const int64_t rank = entries.weighted ? checked(entries.depths, i) : 0;
       to_rows[to] = static_cast<Row>(checked(sources, i));
-      to_weights[to] = entries.weighted ? depth[rank] : 1;
+      to_weights[to] = entries.weighted ? depth[depth_at(rank)] : 1;
       if (to_depths != nullptr) to_depths[to] = rank;
     });
   }

@@ -17,27 +17,26 @@ namespace bevops::HWY_NAMESPACE {
 
 template <class Real>
 class AggregationSampler final : public PointSampler<Real> {
-  using PointSampler<Real>::points_, PointSampler<Real>::operands_;
+  using PointSampler<Real>::points_, PointSampler<Real>::operands_, PointSampler<Real>::locations_;
   static constexpr int64_t kLevelFields = LevelColumns<Real>::kFields;
 
  public:
   AggregationSampler(const Job& job, pyramid::Inputs inputs)
       : PointSampler<Real>(job, inputs),
-        weight_stride_(merged_stride(job.input(inputs.weights), 1, 4)),
+        weight_rows_(job.input(inputs.weights), 1, 3),
+        level_stride_(merged_stride(job.input(inputs.weights), 4, 4)),
         cameras_(job.input(inputs.weights).shape[3]) {}
 
   static int64_t scratch_bytes(const deformable::Points& points) {
-    return checked_sum(checked_product(points.locations + 1, 8 + (2 * sizeof(Real))),
+    return checked_sum(checked_product(points.locations + 1, 16 + (2 * sizeof(Real))),
                        checked_product(points.count, (3 + kLevelFields) * sizeof(Real)));
   }
 
-  void expect(int64_t image, Range samples) const override {
-    this->expect_locations(image, samples);
-  }
+  void expect(int64_t image, Range samples) const override { locations_.expect(image, samples); }
 
   Taps<Real> find_taps(const SampleTile<Real>& tile) const override {
     const Scratch scratch(tile, points_);
-    this->load_locations(tile, scratch.given);
+    locations_.load(tile.image, tile.samples, scratch.given);
     const int64_t kept = keep_those_in_view(tile, scratch);
 
     const int64_t levels = points_.location_run;
@@ -53,9 +52,7 @@ class AggregationSampler final : public PointSampler<Real> {
         }
       }
     }
-    const ConstMatrix given = operands_.weights[tile.image].from(tile.samples.begin);
-    load_picked_rows({given.data, given.dtype, levels * weight_stride_, weight_stride_},
-                     scratch.origins, matrix_of(scratch.weights, levels), {kept, levels});
+    load_weights(tile, scratch, kept);
     scratch.list(kept * levels).find_taps(tile);
     return Taps<Real>::ragged(tile.tap_rows, tile.tap_weights, scratch.starts, tile.samples.size());
   }
@@ -90,7 +87,8 @@ class AggregationSampler final : public PointSampler<Real> {
         : pitch(round_up(tile.samples.size() * points.count, kMaxLanes)),
           starts(reinterpret_cast<int64_t*>(tile.locations)),
           origins(starts + tile.samples.size() + 1),
-          given(reinterpret_cast<Real*>(origins + (tile.samples.size() * points.locations))),
+          picks(origins + (tile.samples.size() * points.locations)),
+          given(reinterpret_cast<Real*>(picks + (tile.samples.size() * points.locations))),
           locations(given + (2 * round_up(tile.samples.size() * points.locations, kMaxLanes))),
           weights(locations + (2 * pitch)),
           levels(weights + pitch) {}
@@ -102,6 +100,7 @@ class AggregationSampler final : public PointSampler<Real> {
     int64_t pitch;
     int64_t* starts;   // of each sample's taps
     int64_t* origins;  // the places in `given` of those in view
+    int64_t* picks;    // their rows of weights
     Real* given;       // every location
     Real* locations;
     Real* weights;
@@ -132,7 +131,19 @@ class AggregationSampler final : public PointSampler<Real> {
     return kept;
   }
 
-  int64_t weight_stride_;
+  // Those of the locations in view, a row of levels for each.
+  void load_weights(const SampleTile<Real>& tile, const Scratch& scratch, int64_t kept) const {
+    const int64_t levels = points_.location_run;
+    const int64_t before = tile.samples.begin * points_.locations;
+    for (int64_t i = 0; i < kept; ++i) scratch.picks[i] = before + scratch.origins[i];
+    const ConstMatrix given = operands_.weights[tile.image];
+    load_picked_joined_rows({given.data, given.dtype, weight_rows_.run_stride(), level_stride_},
+                            weight_rows_, scratch.picks, matrix_of(scratch.weights, levels),
+                            {kept, levels});
+  }
+
+  JoinedAxes weight_rows_;  // one for each location
+  int64_t level_stride_;
   int64_t cameras_;
 };
 

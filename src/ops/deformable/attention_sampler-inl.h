@@ -13,25 +13,26 @@ namespace bevops::HWY_NAMESPACE {
 
 template <class Real>
 class AttentionSampler final : public PointSampler<Real> {
-  using PointSampler<Real>::points_, PointSampler<Real>::operands_;
+  using PointSampler<Real>::points_, PointSampler<Real>::operands_, PointSampler<Real>::locations_;
 
  public:
-  using PointSampler<Real>::PointSampler;
+  AttentionSampler(const Job& job, pyramid::Inputs inputs)
+      : PointSampler<Real>(job, inputs),
+        weights_{operands_.weights, {job.input(inputs.weights), 3, 4}, points_.count} {}
 
   static int64_t scratch_bytes(const deformable::Points& points) {
     return checked_product(points.count, 3 * sizeof(Real));
   }
 
   void expect(int64_t image, Range samples) const override {
-    this->expect_locations(image, samples);
-    prefetch_matrix(operands_.weights[image].from(samples.begin), {samples.size(), points_.count});
+    locations_.expect(image, samples);
+    weights_.expect(image, samples);
   }
 
   Taps<Real> find_taps(const SampleTile<Real>& tile) const override {
     const PointList<Real> list = list_in(tile);
-    this->load_locations(tile, list.locations);
-    copy_matrix(operands_.weights[tile.image].from(tile.samples.begin),
-                matrix_of(list.weights, points_.count), {tile.samples.size(), points_.count});
+    locations_.load(tile.image, tile.samples, list.locations);
+    weights_.load(tile.image, tile.samples, list.weights);
     list.find_taps(tile);
     const int64_t taps = kTapsPerPoint * points_.count;
     return {tile.tap_rows, tile.tap_weights, tile.samples.size(), taps, taps, 1};
@@ -49,6 +50,8 @@ class AttentionSampler final : public PointSampler<Real> {
     auto* const scratch = reinterpret_cast<Real*>(tile.locations);
     return {count, scratch, scratch + (2 * round_up(count, kMaxLanes)), this->levels_.columns()};
   }
+
+  SampleParameters weights_;
 };
 
 }  // namespace bevops::HWY_NAMESPACE

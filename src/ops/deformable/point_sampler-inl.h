@@ -11,6 +11,7 @@
 #include "ops/sampling/cpu.h"
 #include "ops/sampling/interpolation.h"
 #include "ops/sampling/level_table-inl.h"
+#include "ops/sampling/parameters.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace bevops::HWY_NAMESPACE {
@@ -73,22 +74,18 @@ class PointSampler : public Sampler<Real> {
   PointSampler(const Job& job, pyramid::Inputs inputs)
       : points_(job.call, inputs),
         operands_(deformable::operands_of(job, inputs)),
+        locations_{operands_.locations,
+                   {job.input(inputs.locations), points_.aggregates ? 2 : 3,
+                    job.input(inputs.locations).rank() - 1},
+                   2 * points_.locations},
         levels_(pyramid::levels_of(job, inputs), points_.level_run) {}
 
   const ConstImages& features() const { return operands_.features; }
 
  protected:
-  void load_locations(const SampleTile<Real>& tile, Real* to) const {
-    copy_matrix(operands_.locations[tile.image].from(tile.samples.begin),
-                matrix_of(to, 2 * points_.locations), {tile.samples.size(), 2 * points_.locations});
-  }
-  void expect_locations(int64_t image, Range samples) const {
-    prefetch_matrix(operands_.locations[image].from(samples.begin),
-                    {samples.size(), 2 * points_.locations});
-  }
-
   deformable::Points points_;
   deformable::Operands operands_;
+  SampleParameters locations_;
   LevelTable<Real> levels_;
 };
 

@@ -10,12 +10,14 @@ using namespace pyramid;
 constexpr double kCamerasThatSeeAPoint = 1.2;
 
 SamplingProblem aggregation_problem(Plan& plan, const Call& call, Inputs inputs, int64_t groups) {
-  with_merged_axes(plan, call, inputs.locations, 2, 4);
-  const Dims weights = with_merged_axes(plan, call, inputs.weights, 1, 4).shape;
+  with_joinable_axes(plan, call, inputs.locations, 2, 4);
+  const Dims weights = with_joinable_axes(plan, call, inputs.weights, 1, 4).shape;
   const ArraySpec& features = call.input(inputs.value);
   return {
       .images = checked_product(features.shape[0], groups),
       .adjacent_images = groups,
+      .same_in_batch = repeats_along(features, 0, 0),
+      .same_when_adjacent = repeats_along(features, 2, 2),
       .pixels = features.shape[1],
       .channels = features.shape[2] / groups,
       .samples = weights[1],

@@ -19,13 +19,15 @@ using namespace farthest;
 
 void run(const SamplePlan& plan, Job& job) {
   const Requests requests(job.call, job.inputs);
-  bevops::build_forest(plan.forest, job, job.input(kPoints), requests.scenes);
+  ArrayView points = job.input(kPoints);
+  if (plan.scenes_share_points) points.shape[0] = 1;
+  bevops::build_forest(plan.forest, job, points, requests.scenes);
   with_real_type(plan.forest.real, [&]<class Real>() {
     const Forest<Real> forest(plan.forest, job);
     job.for_each_task(plan.split, [&](int64_t worker, int64_t scene) HWY_ATTR {
       const std::span row(job.outputs[0].as<int64_t>() + (scene * requests.row_length()),
                           requests.row_length());
-      const Range members = requests.scenes.points_in(scene);
+      const Range members = requests.scenes.points_in(plan.scenes_share_points ? 0 : scene);
       const int64_t count = forest.finite_places(members).size() > 0 ? requests.count(scene) : 0;
       std::ranges::fill(row.subspan(count), -1);
       if (count == 0) return;

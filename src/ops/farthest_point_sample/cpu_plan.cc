@@ -15,10 +15,12 @@ constexpr double kCyclesPerPick = 400;
 }  // namespace
 
 void plan_on_cpu(SamplePlan& plan, const Call& call, const Platform& platform) {
-  const ArraySpec points = with_merged_axes(plan, call, kPoints, 0, 1);
+  plan.scenes_share_points = repeats_along(call.input(kPoints), 0, 0);
+  const ArraySpec points = plan.scenes_share_points ? without_repeats(call.input(kPoints), 0, 0)
+                                                    : with_merged_axes(plan, call, kPoints, 0, 1);
   const DType real = real_type_for(points.dtype);
   const ArraySpec& picks = call.outputs()[0];
-  const int64_t size = points.shape[0] * points.shape[1];
+  const int64_t size = call.input(kPoints).shape[0] * points.shape[1];
   const int64_t leaf_size =
       std::max(kMinLeafSize, kPicksPerLevel * size / std::max<int64_t>(picks.elements(), 1));
   plan.forest = {plan, points, real, leaf_size, platform};

@@ -6,6 +6,7 @@
 namespace bevops::farthest {
 
 struct SamplePlan : Plan {
+  bool scenes_share_points = false;  // so that one tree serves a broadcast batch
   ForestPlan forest;
   Region distances;  // for each worker
 };

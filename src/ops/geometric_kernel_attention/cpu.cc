@@ -7,6 +7,7 @@
 #include "core/dispatch.h"
 #include "cpu/vector_backend.h"
 #include "ops/geometric_kernel_attention/attention.h"
+#include "ops/sampling/parameters.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/geometric_kernel_attention/cpu.cc"
@@ -33,25 +34,23 @@ class KeySampler final : public Sampler<Real> {
  public:
   KeySampler(const Job& job, pyramid::Inputs inputs, int64_t taps)
       : taps_(taps),
-        locations_(heads_of(job.input(inputs.locations), job.input(inputs.locations))),
-        weights_(heads_of(job.input(inputs.weights), job.input(inputs.weights))),
+        locations_(parameters_of(job.input(inputs.locations), 2 * taps)),
+        weights_(parameters_of(job.input(inputs.weights), taps)),
         levels_(pyramid::levels_of(job, inputs), job.input(inputs.weights).shape[4]) {}
 
   // Only a NaN location is outside.
   Real outside_value() const override { return std::numeric_limits<Real>::quiet_NaN(); }
 
   void expect(int64_t image, Range samples) const override {
-    prefetch_matrix(locations_[image].from(samples.begin), {samples.size(), 2 * taps_});
-    prefetch_matrix(weights_[image].from(samples.begin), {samples.size(), taps_});
+    locations_.expect(image, samples);
+    weights_.expect(image, samples);
   }
 
   Taps<Real> find_taps(const SampleTile<Real>& tile) const override {
     const int64_t queries = tile.samples.size();
     auto* const points = reinterpret_cast<Real*>(tile.locations);
-    copy_matrix(locations_[tile.image].from(tile.samples.begin), matrix_of(points, 2 * taps_),
-                {queries, 2 * taps_});
-    copy_matrix(weights_[tile.image].from(tile.samples.begin), matrix_of(tile.tap_weights, taps_),
-                {queries, taps_});
+    locations_.load(tile.image, tile.samples, points);
+    weights_.load(tile.image, tile.samples, tile.tap_weights);
     RowIndex<Real>* const keys = tile.tap_rows;
     levels_.columns().for_each_vector(queries * taps_, [=](int64_t i, const auto& level) HWY_ATTR {
       V x;
@@ -67,9 +66,13 @@ class KeySampler final : public Sampler<Real> {
   }
 
  private:
+  static SampleParameters parameters_of(const ArrayView& array, int64_t count) {
+    return {heads_of(array, array), {array, 3, array.rank() - 1}, count};
+  }
+
   int64_t taps_;
-  ConstImages locations_;
-  ConstImages weights_;
+  SampleParameters locations_;
+  SampleParameters weights_;
   LevelTable<Real> levels_;
 };
 

@@ -1,5 +1,6 @@
 // grid_sample on the CPU: taps are found here, with lanes across samples, for ops/sampling to read.
 #include "ops/sampling/cpu.h"
+#include "cpu/joined_matrix.h"
 
 #include "core/dispatch.h"
 #include "cpu/clear.h"
@@ -32,18 +33,21 @@ class GridSampler final : public Sampler<Real> {
 
  public:
   GridSampler(const ArrayView& input, const ArrayView& grid, const GridSampleOptions& options)
-      : axes_(input, options), width_(input.shape[3]), grid_(points_of(grid, grid)) {}
+      : axes_(input, options),
+        width_(input.shape[3]),
+        grid_(points_of(grid, grid)),
+        grid_rows_(grid, 1, 2) {}
 
   void expect(int64_t image, Range samples) const override {
-    prefetch_matrix(grid_[image].from(samples.begin), {samples.size(), 2});
+    if (grid_rows_.merge()) prefetch_matrix(grid_[image].from(samples.begin), {samples.size(), 2});
   }
 
   Taps<Real> find_taps(const SampleTile<Real>& tile) const override {
     const int64_t count = tile.samples.size();
     const int64_t stride = tap_stride(tile);
     if (!reads_in_place(tile)) {
-      copy_matrix(grid_[tile.image].from(tile.samples.begin), matrix_of(staged_points(tile), 2),
-                  {count, 2});
+      copy_joined_rows(grid_[tile.image], grid_rows_, tile.samples,
+                       matrix_of(staged_points(tile), 2), 2);
       std::fill(staged_points(tile) + (2 * count), staged_points(tile) + (2 * stride), Real{0});
     }
 
@@ -95,7 +99,7 @@ class GridSampler final : public Sampler<Real> {
   bool reads_in_place(const SampleTile<Real>& tile) const {
     const ConstMatrix& grid = grid_.first;
     return grid.dtype == dtype_of<Real>() && grid.row_stride == 2 && grid.column_stride == 1 &&
-           tile.samples.size() % kLanes<D> == 0;
+           grid_rows_.merge() && tile.samples.size() % kLanes<D> == 0;
   }
 
   template <class Visit>
@@ -117,6 +121,7 @@ class GridSampler final : public Sampler<Real> {
   grid_sampling::Axes<Real, kTaps> axes_;
   int64_t width_;
   ConstImages grid_;
+  JoinedAxes grid_rows_;
 };
 
 template <class Run>

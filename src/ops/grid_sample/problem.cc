@@ -15,19 +15,27 @@ DType real_type(const ArraySpec& input, const ArraySpec& grid) {
   return huge ? DType::kFloat64 : real_type_for(input.dtype, grid.dtype);
 }
 
-ChannelLayout layout_of(const ArraySpec& images) { return {images.dtype, images.strides[1]}; }
+ChannelLayout layout_of(const ArraySpec& images) {
+  return {images.dtype, images.strides[1], {images, 2, 3}};
+}
 
-SamplingProblem describe(Plan& plan, const Call& call, Inputs inputs) {
-  const ArraySpec input = with_merged_axes(plan, call, inputs.input, 2, 3);
-  const ArraySpec grid = with_merged_axes(plan, call, inputs.grid, 1, 2);
+SamplingProblem describe(Plan& plan, const Call& call, Inputs inputs, bool reads_input) {
+  const ArraySpec grid = with_joinable_axes(plan, call, inputs.grid, 1, 2);
+  const int64_t samples = grid.shape[1] * grid.shape[2];
+  const int64_t taps = with_taps_per_axis(call.options<GridSampleOptions>().mode,
+                                          []<int kTaps>() { return kTaps * kTaps; });
+  const int64_t pixels = call.input(inputs.input).shape[2] * call.input(inputs.input).shape[3];
+  const ArraySpec input =
+      with_joinable_axes(plan, call, inputs.input, 2, 3,
+                         /*seldom_read=*/!reads_input || samples < pixels / taps);
   const DType real = real_type(input, grid);
   return {
       .images = input.shape[0],
-      .pixels = input.shape[2] * input.shape[3],
+      .same_in_batch = repeats_along(input, 0, 0),
+      .pixels = pixels,
       .channels = input.shape[1],
-      .samples = grid.shape[1] * grid.shape[2],
-      .taps = with_taps_per_axis(call.options<GridSampleOptions>().mode,
-                                 []<int kTaps>() { return kTaps * kTaps; }),
+      .samples = samples,
+      .taps = taps,
       .real = real,
       .location_bytes = 2 * size_of(real),
       .features = layout_of(input),
@@ -37,20 +45,20 @@ SamplingProblem describe(Plan& plan, const Call& call, Inputs inputs) {
 }  // namespace
 
 SamplingProblem forward_problem(Plan& plan, const Call& call) {
-  SamplingProblem problem = describe(plan, call, kForward);
+  SamplingProblem problem = describe(plan, call, kForward, /*reads_input=*/true);
   problem.sample_values = layout_of(call.outputs()[0]);
   return problem;
 }
 
 SamplingProblem backward_problem(Plan& plan, const Call& call) {
   const auto& options = call.options<GridSampleOptions>();
-  SamplingProblem problem = describe(plan, call, kBackward);
-  problem.sample_values = layout_of(with_merged_axes(plan, call, kBackward.grad, 2, 3));
+  const bool grid_grad = options.grid_grad && options.mode != Interpolation::kNearest;
+  SamplingProblem problem = describe(plan, call, kBackward, /*reads_input=*/grid_grad);
+  problem.sample_values = layout_of(with_joinable_axes(plan, call, kBackward.grad, 2, 3));
   problem.backward = true;
   problem.feature_grad = options.input_grad;
   problem.feature_grads = layout_of(call.outputs()[0]);
-  problem.parameters[0].count =
-      options.grid_grad && options.mode != Interpolation::kNearest ? 2 : 0;
+  problem.parameters[0].count = grid_grad ? 2 : 0;
   problem.deterministic = options.deterministic;
   return problem;
 }

@@ -52,8 +52,10 @@ class BackwardPass {
       const Rows<const Real> grad = output_grad(worker, slab, tile.samples);
       if (problem_.feature_grad) scatter(taps, grad, slab, target, crowded);
       const Range next = walk_.following(tile.samples);
-      prefetch_matrix(slab.within(gradients_.output, next.begin),
-                      {next.size(), slab.channels.size()});
+      if (problem_.sample_values.rows.merge()) {
+        prefetch_matrix(slab.within(gradients_.output, next.begin),
+                        {next.size(), slab.channels.size()});
+      }
       if (problem_.parameter_grads() == 0) return;
       const Rows<const Real> source = walk_.source(worker, slab, taps);
       kernels_.dot(taps, grad, source, slab.width, tile.tap_products);
@@ -133,10 +135,10 @@ class BackwardPass {
   }
 
   Rows<const Real> output_grad(int64_t worker, const Slab& slab, Range samples) const {
-    const ConstMatrix given = slab.within(gradients_.output, samples.begin);
-    if (plan_.sample_values_in_place) return typed_rows<const Real>(given);
+    const ConstMatrix given = slab.within(gradients_.output);
+    if (plan_.sample_values_in_place) return typed_rows<const Real>(given.from(samples.begin));
     const Matrix scratch = matrix_of(job_.at<Real>(plan_.sample_values, worker), slab.width);
-    load_rows(given, scratch, {samples.size(), slab.channels.size()});
+    load_joined_rows(given, problem_.sample_values.rows, samples, scratch, slab.channels.size());
     return typed_rows<const Real>(scratch);
   }
 

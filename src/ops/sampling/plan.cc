@@ -79,15 +79,15 @@ void set_blocks(SamplingPlan& plan, int64_t block_channels) {
   plan.blocks = std::max<int64_t>(1, ceil_div(plan.problem.channels, plan.block_channels));
 }
 
-bool usable_in_place(const SamplingPlan& plan, ChannelLayout layout) {
+bool usable_in_place(const SamplingPlan& plan, const ChannelLayout& layout) {
   const int64_t last_block = plan.block(plan.blocks - 1).size();
   const bool whole_vectors =
       padded_width(last_block) == last_block || (!plan.problem.backward && last_block >= 4);
-  return layout.dtype == plan.problem.real && whole_vectors &&
+  return layout.dtype == plan.problem.real && whole_vectors && layout.rows.merge() &&
          (layout.channel_stride == 1 || plan.problem.channels == 1);
 }
 
-double packing_cost(const SamplingProblem& problem, ChannelLayout layout) {
+double packing_cost(const SamplingProblem& problem, const ChannelLayout& layout) {
   if (problem.channels == 1) return kOneChannelPackingCost;
   return layout.channel_stride == 1 ? 1 : kPlanarPackingCost;
 }
@@ -179,7 +179,7 @@ void reserve_tiles_and_slabs(SamplingPlan& plan) {
     plan.local_rows = reserve(plan, taps * real, workers);
   }
   plan.slab = reserve(plan, checked_product(rows + 1, row_bytes),
-                      plan.access == SlabAccess::kShared ? plan.slabs() : workers);
+                      plan.access == SlabAccess::kShared ? plan.distinct_slabs() : workers);
 }
 
 // Each part of a slab sums the features' gradient apart, which costs time and memory.

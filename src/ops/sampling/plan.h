@@ -45,12 +45,13 @@ struct SamplingPlan : Plan {
   // One of each for every worker.
   Region tap_rows, tap_weights, tap_products, locations, sample_values, parameter_grads;
   Region picks, local_rows;
-  // One for every worker, slab or task, as `access` and `parts` require.
+  // One for every worker, distinct slab or task, as `access` and `parts` require.
   Region slab, feature_sums;
   // One for every slab, when several have shares of the same parameters' gradients.
   std::array<Region, kParameterKinds> parameter_sums;
 
   int64_t slabs() const { return problem.images * blocks; }
+  int64_t distinct_slabs() const { return problem.distinct_images() * blocks; }
   int64_t slabs_sharing(size_t kind) const { return blocks * problem.parameters[kind].shared_by; }
   Range samples_of(int64_t part) const { return piece(part, part_samples, problem.samples); }
   Range block(int64_t slab) const { return piece(slab % blocks, block_channels, problem.channels); }

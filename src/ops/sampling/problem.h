@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdint>
 
+#include "core/joined_axes.h"
 #include "core/matrix.h"
 
 namespace bevops {
@@ -14,6 +15,7 @@ namespace bevops {
 struct ChannelLayout {
   DType dtype = DType::kFloat32;
   int64_t channel_stride = 1;
+  JoinedAxes rows;  // they always merge, except on the CPU
 };
 
 // A sample's parameters are what its taps come from. Their kinds are locations and weights, say.
@@ -27,6 +29,9 @@ struct ParameterGrads {
 struct SamplingProblem {
   int64_t images = 0;
   int64_t adjacent_images = 1;  // how many interleave their samples in memory, as heads do
+  // Whether the features are broadcast over the batch, and over the adjacent images.
+  bool same_in_batch = false;
+  bool same_when_adjacent = false;
   int64_t pixels = 0;
   int64_t channels = 0;
   int64_t samples = 0;           // per image
@@ -45,6 +50,20 @@ struct SamplingProblem {
   bool deterministic = false;
 
   int64_t parameter_grads() const { return parameters[0].count + parameters[1].count; }
+
+  // The images whose features are distinct, numbered among themselves.
+  int64_t distinct_adjacent() const { return same_when_adjacent ? 1 : adjacent_images; }
+  int64_t distinct_images() const {
+    if (images == 0) return 0;
+    return (same_in_batch ? 1 : images / adjacent_images) * distinct_adjacent();
+  }
+  int64_t distinct_of(int64_t image) const {
+    return ((same_in_batch ? 0 : image / adjacent_images) * distinct_adjacent()) +
+           (image % distinct_adjacent());
+  }
+  int64_t first_image_of(int64_t distinct) const {
+    return (distinct / distinct_adjacent() * adjacent_images) + (distinct % distinct_adjacent());
+  }
 };
 
 struct SamplingGradients {

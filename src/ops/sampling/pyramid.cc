@@ -28,12 +28,14 @@ Schema attention_schema(std::string_view name, std::vector<DType> location_types
 }
 
 SamplingProblem attention_problem(Plan& plan, const Call& call, Inputs inputs) {
-  with_merged_axes(plan, call, inputs.locations, 3, 5);
-  with_merged_axes(plan, call, inputs.weights, 3, 4);
+  with_joinable_axes(plan, call, inputs.locations, 3, 5);
+  with_joinable_axes(plan, call, inputs.weights, 3, 4);
   const ArraySpec& value = call.input(inputs.value);
   return {
       .images = value.shape[0] * value.shape[2],
       .adjacent_images = value.shape[2],
+      .same_in_batch = repeats_along(value, 0, 0),
+      .same_when_adjacent = repeats_along(value, 2, 2),
       .pixels = value.shape[1],
       .channels = value.shape[3],
       .samples = call.input(inputs.weights).shape[1],

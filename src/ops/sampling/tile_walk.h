@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/interruption.h"
+#include "cpu/joined_matrix.h"
 #include "ops/sampling/cpu.h"
 
 namespace bevops::sampling {
@@ -71,9 +72,10 @@ class TileWalk {
            const ConstImages& features)
       : plan_(plan), job_(job), sampler_(sampler), features_(features) {
     if (plan.access != SlabAccess::kShared) return;
-    for_each_run(plan, job, plan.slabs(), plan.problem.pixels,
-                 [&](int64_t index, Range pixels) { pack(Slab(plan, index), pixels, index); });
-    for (int64_t index = 0; index < plan.slabs(); ++index) fill_outside(Slab(plan, index), index);
+    const int64_t copies = plan.distinct_slabs();
+    for_each_run(plan, job, copies, plan.problem.pixels,
+                 [&](int64_t copy, Range pixels) { pack(slab_in(copy), pixels, copy); });
+    for (int64_t copy = 0; copy < copies; ++copy) fill_outside(slab_in(copy), copy);
   }
 
   // Once for each task, before source().
@@ -109,7 +111,8 @@ class TileWalk {
 
   // The rows that `taps` refers to. If they are fetched, `taps` is renumbered to match.
   Rows<const Real> source(int64_t worker, const Slab& slab, Taps<Real>& taps) const {
-    Real* outside = outside_row(plan_.access == SlabAccess::kShared ? slab.index : worker);
+    Real* outside =
+        outside_row(plan_.access == SlabAccess::kShared ? shared_copy_of(slab) : worker);
     if (plan_.access == SlabAccess::kInPlace) {
       const auto rows = typed_rows<const Real>(slab.within(features_));
       return {rows.first, rows.pitch, outside, plan_.cold_in_place};
@@ -119,6 +122,15 @@ class TileWalk {
   }
 
  private:
+  int64_t shared_copy_of(const Slab& slab) const {
+    if (!plan_.problem.same_in_batch && !plan_.problem.same_when_adjacent) return slab.index;
+    return (plan_.problem.distinct_of(slab.image) * plan_.blocks) + (slab.index % plan_.blocks);
+  }
+  Slab slab_in(int64_t shared_copy) const {
+    const int64_t image = plan_.problem.first_image_of(shared_copy / plan_.blocks);
+    return {plan_, (image * plan_.blocks) + (shared_copy % plan_.blocks)};
+  }
+
   Real* outside_row(int64_t copy) const { return job_.at<Real>(plan_.slab, copy); }
 
   Matrix copied_rows(const Slab& slab, int64_t copy) const {
@@ -130,16 +142,18 @@ class TileWalk {
   }
 
   void pack(const Slab& slab, Range pixels, int64_t copy) const {
-    load_rows(slab.within(features_, pixels.begin), copied_rows(slab, copy).from(pixels.begin),
-              {pixels.size(), slab.channels.size()});
+    for_each_stretch(pixels, [&](Range stretch) {
+      load_joined_rows(slab.within(features_), plan_.problem.features.rows, stretch,
+                       copied_rows(slab, copy).from(stretch.begin), slab.channels.size());
+    });
   }
 
   void fetch(int64_t worker, const Slab& slab, Taps<Real>& taps) const {
     auto* const picks = job_.at<int64_t>(plan_.picks, worker);
     auto* const local_rows = job_.at<RowIndex<Real>>(plan_.local_rows, worker);
     const int64_t picked = pick_rows(taps, picks, local_rows);
-    load_picked_rows(slab.within(features_), picks, copied_rows(slab, worker),
-                     {picked, slab.channels.size()});
+    load_picked_joined_rows(slab.within(features_), plan_.problem.features.rows, picks,
+                            copied_rows(slab, worker), {picked, slab.channels.size()});
     taps.row = local_rows;
   }
 
