@@ -42,7 +42,8 @@ def voxelize(
     `voxel_size` is (x, y, z), and `point_range` the low and then the high corner. Returns
     `voxels [V,max_points,F]` padded with 0, int32 `coords [V,3]` as (z, y, x), and int64
     `counts [V]`. Voxels come in first-seen order and keep their earliest points. With scenes,
-    `max_voxels` holds for each, and coords begin with the scene.
+    `max_voxels` holds for each, and coords begin with the scene. `voxels` is differentiable in
+    `points`.
     """
     result: tuple[Array, Array, Array] = _call_on_grid(
         "voxelize", points, ptr, batch, voxel_size, point_range, max_points, max_voxels

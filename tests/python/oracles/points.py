@@ -1,3 +1,6 @@
+import math
+from fractions import Fraction
+
 import numpy as np
 import torch
 
@@ -62,12 +65,23 @@ def farthest_point_sample(points, count, start=0):
     return picks
 
 
+def _cells_and_end(low, high, size):
+    """In exact arithmetic, on the decimals that the numbers are written as."""
+    low, high, size = (Fraction(str(number)) for number in (low, high, size))
+    cells = math.floor((high - low) / size + Fraction(1, 2))
+    return cells, float(low + cells * size)
+
+
 def voxel_coords(points, voxel_size, point_range, batch=None):
-    xyz = points.numpy()[:, :3]
+    xyz = points.detach().numpy()[:, :3]
     low, high = np.reshape(point_range, (2, 3))
+    counts, ends = np.transpose(list(map(_cells_and_end, low, high, voxel_size)))
     with np.errstate(all="ignore"):
         cells = np.floor((xyz - low.astype(xyz.dtype)) / np.array(voxel_size, xyz.dtype))
-    inside = ((cells >= 0) & (cells < np.round((high - low) / voxel_size))).all(1)
+    highest = (counts - 1).astype(xyz.dtype)
+    highest = np.where(highest < counts, highest, np.nextafter(highest, xyz.dtype.type(0)))
+    cells = np.where(xyz < ends.astype(xyz.dtype), np.minimum(cells, highest), cells)
+    inside = ((cells >= 0) & (cells < counts)).all(1)
     rows = cells[:, ::-1] if batch is None else np.column_stack([batch.numpy(), cells[:, ::-1]])
     return torch.from_numpy(np.where(inside[:, None], rows, -1).astype(np.int32, order="C"))
 
@@ -82,11 +96,11 @@ def voxelize(points, voxel_size, point_range, max_points, max_voxels, batch=None
             members[cell] = []
         if cell in members and len(members[cell]) < max_points:
             members[cell].append(index)
-    voxels = np.zeros((len(members), max_points, points.shape[1]), points.numpy().dtype)
-    for voxel, indices in zip(voxels, members.values(), strict=True):
-        voxel[: len(indices)] = points.numpy()[indices]
+    # The last row is the padding.
+    rows = [indices + [-1] * (max_points - len(indices)) for indices in members.values()]
+    padded = torch.cat([points, points.new_zeros(1, points.shape[1])])
     return (
-        torch.from_numpy(voxels),
+        padded[torch.tensor(rows, dtype=torch.int64).view(len(members), max_points)],
         torch.tensor(list(members), dtype=torch.int32).view(-1, coords.shape[1]),
         torch.tensor([len(indices) for indices in members.values()], dtype=torch.int64),
     )

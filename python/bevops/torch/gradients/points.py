@@ -15,8 +15,37 @@ without_derivative(
     "radius_graph",
     "radius_padded",
     "voxel_coords",
-    "voxelize",
 )
+
+# A row's number is split into two digits of this base, which float32 holds exactly.
+_DIGIT = 2**16
+
+
+@derivative_of("voxelize")
+def _voxelize(
+    arguments: dict[str, Any], needed: set[str], grad: Tensor, *_: Tensor | None
+) -> Gradients:
+    # Row 0 of both lists stands for none: the padding's point, and a dropped point's slot.
+    points = arguments["points"]
+    owners = _slot_owners(arguments)
+    numbers = torch.arange(1, owners.shape[0] + 1, device=owners.device)
+    slots = owners.new_zeros(points.shape[0] + 1).scatter(0, owners, numbers)
+    rows = torch.cat([grad.new_zeros(1, points.shape[1]), grad.flatten(0, 1)])
+    return {"points": rows.index_select(0, slots[1:])}
+
+
+def _slot_owners(arguments: dict[str, Any]) -> Tensor:
+    """The point in each row of each voxel, counted from 1, or 0 for padding.
+
+    The points are voxelized again with their numbers in place of their features, so that the
+    forward pass need not record them.
+    """
+    points = arguments["points"]
+    xyz = points.detach()[:, :3].to(torch.promote_types(points.dtype, torch.float32))
+    numbers = torch.arange(1, points.shape[0] + 1, device=points.device)
+    digits = torch.stack([numbers // _DIGIT, numbers % _DIGIT], 1).to(xyz.dtype)
+    voxels: Tensor = again("voxelize", arguments, points=torch.cat([xyz, digits], 1))[0]
+    return (voxels[:, :, 3].long() * _DIGIT + voxels[:, :, 4].long()).flatten()
 
 
 # With each point's voxel kept, the backward pass need not sort again.
