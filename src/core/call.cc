@@ -1,4 +1,5 @@
 #include "bevops/call.h"
+#include "core/interruption.h"
 
 #include <algorithm>
 #include <bit>
@@ -57,10 +58,13 @@ Array workspace_for(const Call& call, const Plan& plan, const Context& context) 
 
 void stage_inputs(const Plan& plan, Job& job) {
   const Device device = job.call.device();
-  for (const auto [index, offset] : plan.staged) {
-    const ArrayView& input = job.call.input(index);
-    runtime_of(device).stage(input, job.workspace + offset, job);
-    job.inputs[index] = {ArraySpec(input.dtype, input.shape, {}, device), job.workspace + offset};
+  for (const auto& [index, offset, shape] : plan.staged) {
+    ArrayView copied = job.call.input(index);
+    ArraySpec seen = broadcast_from(shape, copied);
+    seen.device = device;
+    copied.shape = shape;
+    runtime_of(device).stage(copied, job.workspace + offset, job);
+    job.inputs[index] = {seen, job.workspace + offset};
   }
 }
 
@@ -96,7 +100,7 @@ std::unique_ptr<const Plan> Call::plan(const Platform& platform) const {
     for (int i = 0; std::cmp_less(i, inputs_.size()); ++i) {
       const auto& input = inputs_[i];
       if (input && input->device != device_)
-        plan->staged.push_back({i, reserve(*plan, input->bytes()).offset});
+        plan->staged.push_back({i, reserve(*plan, input->bytes()).offset, input->shape});
     }
     plan->fingerprint = fingerprint();
     return plan;
@@ -121,6 +125,8 @@ std::vector<Array> Call::run(const Plan& plan, std::vector<Array> outputs,
     if (!outputs.empty()) check_outputs(*this, outputs);
     if (op_->check_data != nullptr) op_->check_data(*this);
 
+    Interruption interruption(context.poll);
+    const Interruption::Scope scope(context.poll ? &interruption : nullptr);
     Job job{*this, context, inputs_, std::move(outputs)};
     runtime_of(device_).on_device(device_, [&] {
       for (size_t i = job.outputs.size(); i < outputs_.size(); ++i) {

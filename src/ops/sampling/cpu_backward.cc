@@ -3,6 +3,7 @@
 #include <span>
 
 #include "cpu/clear.h"
+#include "cpu/crowded_rows.h"
 #include "ops/sampling/tile_walk.h"
 
 namespace bevops {
@@ -43,19 +44,40 @@ class BackwardPass {
     const Matrix sums = problem_.feature_grad ? cleared_sums(worker, task, slab) : Matrix{};
     Rows<Real> target = typed_rows<Real>(sums);
     target.cold = plan_.cold_in_place && plan_.sums == FeatureSums::kInPlace;
+    const int64_t terms =
+        problem_.feature_grad ? plan_.samples_of(task % plan_.parts).size() * problem_.taps : 0;
+    CrowdedRows<Real> crowded(target, {problem_.pixels, slab.width}, terms);
     walk_.prepare_source(worker, slab);
     walk_.for_each_tile(worker, slab, task % plan_.parts, [&](const auto& tile, Taps<Real> taps) {
       const Rows<const Real> grad = output_grad(worker, slab, tile.samples);
-      if (problem_.feature_grad) kernels_.scatter(taps, grad, slab.width, target);
+      if (problem_.feature_grad) scatter(taps, grad, slab, target, crowded);
       const Range next = walk_.following(tile.samples);
-      prefetch_matrix(slab.within(gradients_.output, next.begin),
-                      {next.size(), slab.channels.size()});
+      if (problem_.sample_values.rows.merge()) {
+        prefetch_matrix(slab.within(gradients_.output, next.begin),
+                        {next.size(), slab.channels.size()});
+      }
       if (problem_.parameter_grads() == 0) return;
       const Rows<const Real> source = walk_.source(worker, slab, taps);
       kernels_.dot(taps, grad, source, slab.width, tile.tap_products);
       store_parameter_grads(slab, tile);
     });
+    crowded.finish();
     if (problem_.feature_grad && plan_.parts == 1) store_sums(worker, slab, sums);
+  }
+
+  void scatter(const Taps<Real>& taps, Rows<const Real> grad, const Slab& slab, Rows<Real> target,
+               CrowdedRows<Real>& crowded) const {
+    crowded.add(
+        taps.samples,
+        [&](Range samples) {
+          kernels_.scatter(taps.part(samples), grad.from(samples.begin), slab.width, target);
+        },
+        [&](int64_t sample, auto visit) {
+          const RowIndex<Real>* const rows = taps.row + taps.first(sample);
+          for (int64_t tap = 0, count = taps.count(sample); tap < count; ++tap) {
+            if (const int64_t row = rows[tap * taps.tap_stride]; row != kOutside) visit(row);
+          }
+        });
   }
 
   Matrix feature_sums(const Slab& slab, int64_t copy) const {
@@ -113,10 +135,10 @@ class BackwardPass {
   }
 
   Rows<const Real> output_grad(int64_t worker, const Slab& slab, Range samples) const {
-    const ConstMatrix given = slab.within(gradients_.output, samples.begin);
-    if (plan_.sample_values_in_place) return typed_rows<const Real>(given);
+    const ConstMatrix given = slab.within(gradients_.output);
+    if (plan_.sample_values_in_place) return typed_rows<const Real>(given.from(samples.begin));
     const Matrix scratch = matrix_of(job_.at<Real>(plan_.sample_values, worker), slab.width);
-    load_rows(given, scratch, {samples.size(), slab.channels.size()});
+    load_joined_rows(given, problem_.sample_values.rows, samples, scratch, slab.channels.size());
     return typed_rows<const Real>(scratch);
   }
 
