@@ -36,6 +36,12 @@ set_target_properties(bevops PROPERTIES CXX_VISIBILITY_PRESET hidden)
 
 include(cmake/cuda.cmake)
 
+# nvcc refuses GCC 16, and an Arm board comes with its maker's toolchain, so those take an older one.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16
+    AND NOT CMAKE_CUDA_COMPILER_LOADED AND NOT CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  message(FATAL_ERROR "bevops needs GCC 16, got ${CMAKE_CXX_COMPILER_VERSION}. Name it in CXX.")
+endif()
+
 if(BEVOPS_INSTALL)
   include(cmake/install.cmake)
 endif()

@@ -46,8 +46,8 @@ sanitized: .venv/.group-build
 lint: lint-style lint-cpp
 
 lint-style: .venv/.group-test .venv/.group-lint
-	$(NEED) clang-format-19
-	@clang-format-19 --dry-run --Werror $(CXX_FILES)
+	$(NEED) clang-format-22
+	@clang-format-22 --dry-run --Werror $(CXX_FILES)
 	ruff format --check
 	ruff check
 	mypy
@@ -61,8 +61,8 @@ compile-commands: .venv/.group-build
 	cmake --preset lint -DPython_EXECUTABLE=$(BIN)/python
 
 format: .venv/.group-lint
-	$(NEED) clang-format-19
-	@clang-format-19 -i $(CXX_FILES)
+	$(NEED) clang-format-22
+	@clang-format-22 -i $(CXX_FILES)
 	ruff check --fix-only --quiet
 	ruff format
 
@@ -80,7 +80,7 @@ bench-cpp: .venv/.group-build
 	build/bench/bench/cpp/bevops_bench --benchmark_filter='$(FILTER)'
 
 .venv/.created:
-	$(NEED) g++ cmake libhwy-dev python3-dev python3-venv
+	$(NEED) libhwy-dev python3-dev python3-venv
 	$(PYTHON) -m venv .venv
 	$(PIP) 'pip>=25.1'
 	touch $@
@@ -92,7 +92,7 @@ bench-cpp: .venv/.group-build
 
 .venv/.bevops: .venv/.group-build $(SOURCES)
 	@echo 'Building bevops. The first build takes a minute or two.'
-	$(PIP) . --no-build-isolation -C build-dir=build/python
+	$(PIP) '.[clouds]' --no-build-isolation -C build-dir=build/python
 	touch $@
 
 include $(wildcard tools/*.mk)

@@ -4,7 +4,7 @@ ARM_ROOT := $(CURDIR)/build/arm-root
 .PHONY: test-arm
 
 test-arm: $(ARM_ROOT)/.unpacked
-	$(NEED) cmake ninja-build g++-aarch64-linux-gnu qemu-user
+	$(NEED) ninja-build g++-aarch64-linux-gnu qemu-user
 	cmake --preset arm -DCMAKE_FIND_ROOT_PATH=$(ARM_ROOT)
 	cmake --build build/arm
 	ctest --test-dir build/arm --output-on-failure

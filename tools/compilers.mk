@@ -1,5 +1,5 @@
 # The optimised build and its C++ tests, with warnings as errors, for each compiler and Highway.
-COMPILERS ?= g++-12 clang++-19
+COMPILERS ?= g++ clang++-22
 HIGHWAYS ?= 1.0.3 1.4
 HIGHWAY_1.0.3 = /usr/lib/$(shell uname -m)-linux-gnu/cmake/hwy
 HIGHWAY_1.4 := $(CURDIR)/build/highway-1.4/lib/cmake/hwy
@@ -10,7 +10,7 @@ HIGHWAY_1.4 := $(CURDIR)/build/highway-1.4/lib/cmake/hwy
 test-compilers: export CMAKE_CXX_COMPILER_LAUNCHER = ccache
 test-compilers: export CCACHE_BASEDIR = $(CURDIR)
 test-compilers: | $(HIGHWAY_1.4)
-	$(NEED) g++-12 clang-19 ninja-build ccache libgtest-dev libgmock-dev
+	$(NEED) clang-22 ninja-build ccache libgtest-dev libgmock-dev
 	$(foreach compiler,$(COMPILERS),$(foreach highway,$(HIGHWAYS),$(test_compiler)))
 
 define test_compiler

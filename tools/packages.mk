@@ -6,5 +6,5 @@ dist: .venv/.group-packages
 
 # One test has CMake download Highway. With no network, give HIGHWAY_SOURCE=folder.
 test-packages: .venv/.group-packages
-	$(NEED) g++-12 git ninja-build ccache
-	CXX=g++-12 pytest tests/packages $(if $(HIGHWAY_SOURCE),--highway-source=$(HIGHWAY_SOURCE))
+	$(NEED) git ninja-build ccache
+	pytest tests/packages $(if $(HIGHWAY_SOURCE),--highway-source=$(HIGHWAY_SOURCE))

@@ -43,8 +43,8 @@ struct SpacedChannels {
 
   template <class Index, int kRows>
   BEVOPS_LANEWISE Pack<Values, kRows> load_rows(const ConstMatrix& matrix,
-                                                  const Pack<Index, kRows>& rows,
-                                                  int64_t channel) const {
+                                                const Pack<Index, kRows>& rows,
+                                                int64_t channel) const {
     return with_float_data(matrix, [&]<class T>(const T* data) {
       Held<T> given[kSize][kRows] = {};
       for_each(data, matrix, channel, [&](int i, const T* plane) {
@@ -62,8 +62,7 @@ struct SpacedChannels {
     });
   }
 
-  BEVOPS_LANEWISE Values load_row(const ConstMatrix& values, int64_t row,
-                                     int64_t channel) const {
+  BEVOPS_LANEWISE Values load_row(const ConstMatrix& values, int64_t row, int64_t channel) const {
     return load_rows(values, Pack<int64_t, 1>{row}, channel).at[0];
   }
 
@@ -75,13 +74,13 @@ struct SpacedChannels {
   }
 
   BEVOPS_LANEWISE void store_row(const Matrix& output, int64_t row, int64_t channel,
-                                    const Values& values) const {
+                                 const Values& values) const {
     with_float_data(output, [&](auto* data) { store_as(data, output, row, channel, values); });
   }
 
   template <class Index>
   BEVOPS_LANEWISE void add_to_row(const Matrix& sums, Index row, int64_t channel,
-                                    const Values& values) const {
+                                  const Values& values) const {
     for_each(row_from(data_as<Real>(sums), row, sums.row_stride), sums, channel,
              [&](int i, Real* at) { atomicAdd(at, values.at[i]); });
   }
@@ -108,8 +107,8 @@ struct PackedChannels {
 
   template <class Index, int kRows>
   BEVOPS_LANEWISE Pack<Values, kRows> load_rows(const ConstMatrix& matrix,
-                                                  const Pack<Index, kRows>& rows,
-                                                  int64_t channel) const {
+                                                const Pack<Index, kRows>& rows,
+                                                int64_t channel) const {
     const T* const first = data_as<T>(matrix) + channel;
     Pack<Values, kRows> loaded;
     BEVOPS_UNROLL
@@ -124,16 +123,15 @@ struct PackedChannels {
 
   BEVOPS_LANEWISE SpacedChannels<Real, kSize> singly() const { return {count, 1}; }
 
-  BEVOPS_LANEWISE Values load_row(const ConstMatrix& values, int64_t row,
-                                     int64_t channel) const {
+  BEVOPS_LANEWISE Values load_row(const ConstMatrix& values, int64_t row, int64_t channel) const {
     if (!single_rows_in_packs) return singly().load_row(values, row, channel);
-    return widened(*reinterpret_cast<const Words*>(data_as<T>(values) +
-                                                   (row * values.row_stride) + channel));
+    return widened(
+        *reinterpret_cast<const Words*>(data_as<T>(values) + (row * values.row_stride) + channel));
   }
 
   // The output has the type T.
   BEVOPS_LANEWISE void store_row(const Matrix& output, int64_t row, int64_t channel,
-                                    const Values& values) const {
+                                 const Values& values) const {
     if (!single_rows_in_packs)
       return singly().store_as(data_as<T>(output), output, row, channel, values);
     *reinterpret_cast<Words*>(data_as<T>(output) + (row * output.row_stride) + channel) =
@@ -142,7 +140,7 @@ struct PackedChannels {
 
   template <class Index>
   BEVOPS_LANEWISE void add_to_row(const Matrix& sums, Index row, int64_t channel,
-                                    const Values& values) const {
+                                  const Values& values) const {
     atomic_add(row_from(data_as<Real>(sums) + channel, row, sums.row_stride), values);
   }
 };

@@ -208,7 +208,8 @@ struct FoldPlaces {
       if (level < 0) {
         fold.take(total, source, channel, places.begin, count);
       } else {
-        join_spans(total, totals[level] + ((places.begin >> span_shift(level)) * shares.size()) + share,
+        join_spans(total,
+                   totals[level] + ((places.begin >> span_shift(level)) * shares.size()) + share,
                    count);
       }
       places.begin = stop;

@@ -23,8 +23,12 @@ class CudaRuntime : public ::testing::Test {
 
   Tensor ids(const std::vector<int64_t>& values, Device device) {
     auto next = values.begin();
-    return {DType::kInt32,      {std::ssize(values)}, [&] { return static_cast<double>(*next++); },
-            Layout::kScrambled, random,               device};
+    return {DType::kInt32,
+            {std::ssize(values)},
+            [&] { return static_cast<double>(*next++); },
+            Layout::kScrambled,
+            random,
+            device};
   }
 
   static constexpr VoxelGrid kGrid{{1, 1, 1}, {0, 0, 0, 1, 1, 1}};
@@ -78,10 +82,9 @@ TEST_F(CudaRuntime, CallsThatWaitRefuseBadScenesAndSpareTheDevice) {
   const Tensor good = ids({0, 0, 1, 1}, cloud.view().device);
   const Tensor bad = ids({0, 5, 2, 1}, cloud.view().device);
   const auto expect_refusal = [](const Call& call, const std::string& name) {
-    EXPECT_THAT([&] { call.run(); },
-                ::testing::ThrowsMessage<Error>(
-                    ::testing::AllOf(::testing::HasSubstr(name + " must be sorted"),
-                                     ::testing::EndsWith("got 2 at index 2 after 5"))));
+    EXPECT_THAT([&] { call.run(); }, ::testing::ThrowsMessage<Error>(::testing::AllOf(
+                                         ::testing::HasSubstr(name + " must be sorted"),
+                                         ::testing::EndsWith("got 2 at index 2 after 5"))));
     EXPECT_EQ(state().failure, "");
   };
   expect_refusal(knn_call(cloud, cloud, {.k = 1}, {.batch_x = good.view(), .batch_y = bad.view()}),

@@ -94,7 +94,13 @@ inline void atomicMax(unsigned long long* to, unsigned long long value) {
 
 // The runtime.
 
-enum cudaError_t : uint8_t { cudaSuccess, cudaErrorMemoryAllocation, cudaErrorLaunchFailure, cudaErrorInvalidDevice, cudaErrorDevicesUnavailable };
+enum cudaError_t : uint8_t {
+  cudaSuccess,
+  cudaErrorMemoryAllocation,
+  cudaErrorLaunchFailure,
+  cudaErrorInvalidDevice,
+  cudaErrorDevicesUnavailable
+};
 enum cudaMemcpyKind : uint8_t { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost };
 enum cudaDeviceAttr : uint8_t {
   cudaDevAttrMultiProcessorCount,
@@ -124,7 +130,8 @@ const char* cudaGetErrorString(cudaError_t error);
 cudaError_t cudaGetLastError();
 cudaError_t cudaGetDeviceCount(int* count);
 cudaError_t cudaGetDevice(int* device);
-cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, int version, int flags);
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, int version,
+                                             int flags);
 cudaError_t cudaDeviceSynchronize();
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device);
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device);

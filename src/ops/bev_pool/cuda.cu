@@ -174,8 +174,8 @@ void forward(const PoolPlan& plan, Job& job) {
               {sizes.grid_cells, sizes.channels});
 }
 
-void multiply_rows(const PoolPlan& plan, const Job& job, const Entries& entries, bool keeps_products,
-                   void* target) {
+void multiply_rows(const PoolPlan& plan, const Job& job, const Entries& entries,
+                   bool keeps_products, void* target) {
   // Teams this small read whole sectors, and seldom trade sums.
   constexpr int kLargestTeam = 4;
   const pooling::Sizes& sizes = plan.sizes;

@@ -30,7 +30,8 @@ BEVOPS_LANEWISE void sine_and_cosine(V angle, bool degrees, V& sine, V& cosine) 
   } else if constexpr (sizeof(Lane<V>) == 4) {
     // Only CUDA reads in float, and its products are always fused.
     constexpr auto kRounded = static_cast<float>(kHalfPi);
-    rest = NegMulAdd(quarters, splat<V>(kHalfPi - kRounded), NegMulAdd(quarters, splat<V>(kRounded), angle));
+    rest = NegMulAdd(quarters, splat<V>(kHalfPi - kRounded),
+                     NegMulAdd(quarters, splat<V>(kRounded), angle));
   } else {
     // Half of pi in two parts; the first is short enough for its product to be exact.
     rest = NegMulAdd(quarters, splat<V>(0x1.921fb544p0), angle);

@@ -14,7 +14,8 @@ BEVOPS_LANEWISE Pair<float> exact_sum(float a, float b) {
 
 // Out of line, so that its registers are not the float path's.
 [[gnu::noinline]] __device__ SolidBox<float> read_through_double(const rotated::BoxReading& reading,
-                                                                 const ConstMatrix& rows, int64_t i) {
+                                                                 const ConstMatrix& rows,
+                                                                 int64_t i) {
   return prepare_box(reading, rows, i).narrow;
 }
 

@@ -116,12 +116,13 @@ struct SampleScenes {
     Farthest<Real> best;
     for (int64_t first = groups.begin + (thread_in_block() / kWarpSize); first < groups.end;
          first += kBlockSize) {
-      best.consider(update_nodes(pass, 1, first + (lane * kWarpsPerBlock), of_groups, [&](int group_lane) {
-        const int64_t leaves = (first + (group_lane * kWarpsPerBlock)) * kWarpSize;
-        return update_nodes(pass, 0, leaves + lane, of_leaves, [&](int leaf_lane) {
-          return update_point(pass, ((leaves + leaf_lane) * kWarpSize) + lane);
-        });
-      }));
+      best.consider(
+          update_nodes(pass, 1, first + (lane * kWarpsPerBlock), of_groups, [&](int group_lane) {
+            const int64_t leaves = (first + (group_lane * kWarpsPerBlock)) * kWarpSize;
+            return update_nodes(pass, 0, leaves + lane, of_leaves, [&](int leaf_lane) {
+              return update_point(pass, ((leaves + leaf_lane) * kWarpSize) + lane);
+            });
+          }));
     }
     return best;
   }

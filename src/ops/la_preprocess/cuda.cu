@@ -86,7 +86,8 @@ void move(const Job& job, const ArrayView& input, const Array& output, int64_t s
                                      strides[3], stretches},
            shape[0] * shape[1] * stretches);
   };
-  const ConstImages heads{matrix_of(input, strides[1], strides[3]), strides[0], shape[1], strides[2]};
+  const ConstImages heads{matrix_of(input, strides[1], strides[3]), strides[0], shape[1],
+                          strides[2]};
   const bool aligned = shape[3] % kPackSize == 0 &&
                        has_aligned_rows({matrix_of(output, 0, 1)}, 1, 1) &&
                        has_aligned_rows(heads, shape[0] * shape[1], input.shape[1]);

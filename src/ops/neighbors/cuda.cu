@@ -87,14 +87,15 @@ class SearchJob {
     running_sum(job_, plan_.scratch, starts, queries + 1);
     const int64_t edges = read_on_host(job_, starts + queries);
     const EdgeRows rows = allocate_edges(job_, edges);
-    if (edges > 0) write(Findings{.neighbors = rows.neighbors, .starts = starts, .queries = rows.queries});
+    if (edges > 0)
+      write(Findings{.neighbors = rows.neighbors, .starts = starts, .queries = rows.queries});
   }
 
   void find_padded() {
     const Array& indices = job_.outputs[0];
     write(Findings{.neighbors = indices.as<int64_t>(),
-           .row_length = indices.spec.shape[1],
-           .counts = job_.outputs[1].template as<int64_t>()});
+                   .row_length = indices.spec.shape[1],
+                   .counts = job_.outputs[1].template as<int64_t>()});
   }
 
  private:

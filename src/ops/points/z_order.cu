@@ -46,7 +46,8 @@ struct MakeRulers {
 
   template <class Step>
   BEVOPS_LANEWISE void for_each_mark(Step step) const {
-    for (int i = thread_in_block(); i < axes * kMarks; i += kBlockSize) step(i / kMarks, i % kMarks);
+    for (int i = thread_in_block(); i < axes * kMarks; i += kBlockSize)
+      step(i / kMarks, i % kMarks);
     __syncthreads();
   }
 
@@ -82,7 +83,8 @@ struct MakeRulers {
         shared.typical_gap[axis] = gaps[axis][mark];
     });
     Real typical_gap = std::numeric_limits<Real>::min();
-    for (int axis = 0; axis < axes; ++axis) typical_gap = Max(typical_gap, shared.typical_gap[axis]);
+    for (int axis = 0; axis < axes; ++axis)
+      typical_gap = Max(typical_gap, shared.typical_gap[axis]);
     const Real per_reach = 1 / typical_gap / kReachInGaps;
     for_each_mark([&](int axis, int mark) {
       float distance = 1;
@@ -125,7 +127,8 @@ struct WriteKeys {
   BEVOPS_LANEWISE uint64_t interleaved(int64_t point) const {
     uint64_t key = 0;
     for (int axis = 0; axis < axes; ++axis) {
-      const float share = distance_along(rulers->along[axis], cloud.at(point, axis)) / rulers->longest;
+      const float share =
+          distance_along(rulers->along[axis], cloud.at(point, axis)) / rulers->longest;
       const auto cell = static_cast<uint32_t>(share * static_cast<float>((1 << bits_per_axis) - 1));
       for (int bit = 0; bit < bits_per_axis; ++bit)
         key |= uint64_t{(cell >> bit) & 1} << ((bit * axes) + axis);
@@ -168,11 +171,13 @@ const uint32_t* sort_in_z_order(const ZOrderPlan& plan, const Job& job, const Co
   const int bits_per_axis = std::min(bits / std::max(used, 1), kMostBitsPerAxis);
   auto* const rulers = job.at<Rulers<Real>>(plan.rulers);
   if (used > 0)
-    launch(job, MakeRulers<Real>{cloud, used, rulers}, 1, sizeof(typename MakeRulers<Real>::Shared));
+    launch(job, MakeRulers<Real>{cloud, used, rulers}, 1,
+           sizeof(typename MakeRulers<Real>::Shared));
   const SortArrays<uint64_t> arrays = plan.sort.arrays<uint64_t>(job);
-  launch(job,
-         WriteKeys<Real>{cloud, scenes, rulers, used, bits_per_axis, arrays.keys[0], arrays.values[0]},
-         blocks_for(cloud.size));
+  launch(
+      job,
+      WriteKeys<Real>{cloud, scenes, rulers, used, bits_per_axis, arrays.keys[0], arrays.values[0]},
+      blocks_for(cloud.size));
   const int key_bits = group_bits + (used * bits_per_axis);
   return sort_pairs(job, arrays, cloud.size, uint64_t{1} << (key_bits - 1)).values;
 }

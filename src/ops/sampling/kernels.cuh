@@ -152,8 +152,8 @@ struct Backward {
 
   BEVOPS_LANEWISE Dealt dealt_again(const Team& team, int64_t channel) const {
     const int64_t first = channel - Channels::first_of(team.lane);
-    const auto left = static_cast<int>(
-        std::min<int64_t>(channels.count - first, team.size * Channels::kSize));
+    const auto left =
+        static_cast<int>(std::min<int64_t>(channels.count - first, team.size * Channels::kSize));
     return {{channels.count, (left + Channels::kSize - 1) / Channels::kSize}, first + team.lane};
   }
 

@@ -17,7 +17,8 @@ struct OrderTaps {
     const int64_t place = thread_in_grid(block);
     if (place >= groups.keys.size) return;
     const uint32_t tap = groups.order[place];
-    ordered_samples[place] = static_cast<uint32_t>(samples.divide(taps.divide(tap).quotient).remainder);
+    ordered_samples[place] =
+        static_cast<uint32_t>(samples.divide(taps.divide(tap).quotient).remainder);
     ordered_weights[place] = weights[tap];
   }
 };

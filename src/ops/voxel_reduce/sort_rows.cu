@@ -130,7 +130,9 @@ struct WriteVoxels {
 const uint32_t* sort_rows(const RowSortPlan& plan, const Job& job, const Coordinates& coords) {
   auto* const on_device = job.at<unsigned long long>(plan.bounds);
   clear(job, on_device, plan.bounds.copy_bytes);
-  launch(job, BoundColumns{coords, on_device}, blocks_for(ceil_div(coords.size, BoundColumns::kRowsPerThread)), BoundColumns::kSharedBytes);
+  launch(job, BoundColumns{coords, on_device},
+         blocks_for(ceil_div(coords.size, BoundColumns::kRowsPerThread)),
+         BoundColumns::kSharedBytes);
 
   const RowKey key(read_on_host(job, job.at<std::array<uint64_t, kMaxColumns>>(plan.bounds)),
                    coords.width);
