@@ -60,6 +60,7 @@ class Cuda:
             inputs, graph = _decoys(sample), torch.cuda.CUDAGraph()
             results_and_gradients(sample.case, inputs)  # loads the kernels
             self._stream.synchronize()
+            torch.cuda.empty_cache()  # of earlier graphs, whose memory nothing else can use
             graph.capture_begin()
             try:
                 found = results_and_gradients(sample.case, inputs)
