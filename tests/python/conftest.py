@@ -40,7 +40,20 @@ def pytest_generate_tests(metafunc):
 @pytest.fixture
 def device(request):
     torch.manual_seed(0)
-    return torch.device(request.config.getoption("--device"))
+    device = torch.device(request.config.getoption("--device"))
+    yield device
+    if device.type == "cuda":
+        _leave_if_the_context_is_dead(request.config, device)
+
+
+def _leave_if_the_context_is_dead(config, device):
+    """Every later test in this process would fail too. xdist replaces a worker that exits."""
+    try:
+        torch.cuda.synchronize(device)
+    except RuntimeError as error:
+        if hasattr(config, "workerinput"):
+            os._exit(1)
+        pytest.exit(f"The CUDA context is dead: {error}", 1)
 
 
 @pytest.fixture
