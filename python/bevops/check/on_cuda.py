@@ -95,12 +95,12 @@ def _with_cpu_metadata(sample: Sample) -> list[Result]:
 
 def _twice_deterministically(sample: Sample) -> list[Result]:
     """PyTorch then also fills new memory with NaN, which shows what a kernel leaves unwritten."""
-    # Unlike use_deterministic_algorithms, this does not import the compiler.
-    torch.set_deterministic_debug_mode("error")
+    # The public switch imports the compiler, which takes seconds in each new process.
+    torch._C._set_deterministic_algorithms(True)
     try:
         first, second = run(sample, "cuda"), run(sample, "cuda")
     finally:
-        torch.set_deterministic_debug_mode("default")
+        torch._C._set_deterministic_algorithms(False)
     if changes := differences(second, first, exact=True):
         raise DifferenceError(f"on a second run, {changes[0]}")
     return first
