@@ -21,6 +21,8 @@ if(cuda_mode STREQUAL HOST)
 endif()
 
 enable_language(CUDA)
+# nvcc's host compiler may be older than the C++ one, which must not link that one's libstdc++.
+list(FILTER CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES EXCLUDE REGEX /lib/gcc)
 find_package(CUDAToolkit 12 REQUIRED)
 set_target_properties(bevops PROPERTIES
   CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}" CUDA_VISIBILITY_PRESET hidden CUDA_RUNTIME_LIBRARY None)

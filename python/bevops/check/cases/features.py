@@ -142,6 +142,7 @@ CASES = {
         _POOLING,
         make=_crowded_pooling_inputs,
         options={"shape": (1, 2, 3, 5, 24), "sorted": True},
+        large_size=3000,
         only_other_kernels=True,
     ),
     "la_preprocess": _LAYOUT,

@@ -57,7 +57,13 @@ def _search_in_scenes(name: str, dimensions: int, **options: Any) -> OperatorCas
 _GRID = {"voxel_size": (0.5, 1.0, 2.0), "point_range": (0.0, -1.0, -1.0, 2.0, 2.0, 3.0)}
 _FARTHEST = OperatorCase("farthest_point_sample", _clouds, {"count": 7}, features=(0,))
 _VOXELIZE = OperatorCase(
-    "voxelize", _sweep, _GRID | {"max_points": 2, "max_voxels": 9}, features=(0,), fixed_size=False
+    "voxelize",
+    _sweep,
+    _GRID | {"max_points": 2, "max_voxels": 9},
+    features=(0,),
+    differentiable=(0,),
+    twice_differentiable=True,
+    fixed_size=False,
 )
 _REDUCE = OperatorCase(
     "voxel_reduce",
@@ -67,7 +73,7 @@ _REDUCE = OperatorCase(
     differentiable=(0,),
     twice_differentiable=True,
     fixed_size=False,
-    large_size=8000,
+    large_size=11_000,  # CUDA sums a voxel of over 2048 points in two levels
 )
 
 CASES = {
