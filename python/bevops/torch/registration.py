@@ -1,5 +1,6 @@
 """Defines every operator with `torch.library`, from its C++ declaration."""
 
+import weakref
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -11,6 +12,10 @@ from bevops._arrays import dtype_name
 from bevops.schemas import Attribute, Schema, check_device, operators, schema
 
 LIBRARY = torch.library.Library("bevops", "DEF")
+# PyTorch would free the operators in an exit handler, while other threads may still call them.
+for _reference in weakref.getweakrefs(LIBRARY):
+    if isinstance(_reference.__callback__, weakref.finalize):
+        _reference.__callback__.atexit = False
 DEVICES = ("CPU", "CUDA")
 # An output may follow an input's memory format, so a compiler must not reorder strides.
 TAGS = (torch.Tag.needs_fixed_stride_order, torch.Tag.pt2_compliant_tag)
