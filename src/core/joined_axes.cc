@@ -2,25 +2,28 @@
 
 #include <cassert>
 
-#include "core/layout.h"
+#include "core/arithmetic.h"
 
 namespace bevops {
 
-JoinedAxes::JoinedAxes(const ArraySpec& spec, int first, int last)
-    : stride_(merged_stride(spec, first, last)) {
+JoinedAxes::JoinedAxes(const ArraySpec& spec, int first, int last) {
   assert(last - first <= kMostSteps);
-  for (int end = last; end >= first;) {
-    int start = first;
-    while (!axes_merge(spec, start, end)) ++start;
-    int64_t size = 1;
-    for (int axis = start; axis <= end; ++axis) size *= spec.shape[axis];
-    if (end == last) {
-      run_length_ = size;
+  Step run{1, 1};
+  Step* outermost = &run;
+  for (int axis = last; axis >= first; --axis) {
+    const Step next{spec.shape[axis], spec.strides[axis]};
+    if (next.size == 1) continue;
+    if (outermost->size == 1) {
+      *outermost = next;
+    } else if (next.stride == checked_product(outermost->size, outermost->stride) ||
+               spec.elements() == 0) {
+      outermost->size *= next.size;
     } else {
-      step_[steps_++] = {size, merged_stride(spec, start, end)};
+      outermost = &(step_[steps_++] = next);
     }
-    end = start - 1;
   }
+  run_length_ = run.size;
+  stride_ = run.stride;
 }
 
 }  // namespace bevops

@@ -53,8 +53,8 @@ void gather_in_stretches(const Taps<Real>& taps, int64_t width, Rows<Real> sums,
         if (!totals) totals.emplace(width);
         const Rows<Real> sum = sums.from(sample);
         for_each_tap_stretch(taps, sample, [&](const Taps<Real>& stretch) {
+          if (stretch.first(0) > taps.first(sample)) totals->carry(sum.first);
           gather(stretch, sum);
-          totals->carry(sum.first);
         });
         totals->finish(sum.first);
       });

@@ -1,6 +1,7 @@
 // voxel_reduce and its backward on the CPU. Lanes run across channels, and each result has one
 // owner that takes its points in index order.
 #include <limits>
+#include <optional>
 
 #include "core/dispatch.h"
 #include "core/interruption.h"
@@ -51,10 +52,12 @@ class ReduceTile {
   void reduce(Range voxels) const {
     int64_t done = voxels.begin;
     if (reduction_ != Reduction::kMax && places_of(voxels).size() > kLongestPartialSum) {
+      std::optional<DoubleTotals> wide;
       for (int64_t voxel = voxels.begin; voxel < voxels.end; ++voxel) {
         if (groups_.size(voxel) <= kLongestPartialSum) continue;
         if (done < voxel) reduce_plainly({done, voxel});
-        reduce_crowded(voxel);
+        if (!wide) wide.emplace(pitch_);
+        reduce_crowded(voxel, *wide);
         done = voxel + 1;
       }
     }
@@ -136,12 +139,11 @@ class ReduceTile {
     write(totals_, voxels);
   }
 
-  void reduce_crowded(int64_t voxel) const {
+  void reduce_crowded(int64_t voxel, DoubleTotals& wide) const {
     const Range alone{voxel, voxel + 1};
     const Range places = places_of(alone);
-    DoubleTotals wide(pitch_);
     for (int64_t first = places.begin; first < places.end; first += kLongestPartialSum) {
-      checkpoint();
+      checkpoint_before(places.size());
       add_up(alone, {first, std::min(first + kLongestPartialSum, places.end)});
       wide.carry(totals_);
     }

@@ -6,11 +6,11 @@ BEVOPS_LANEWISE auto move_to_cell(V (&at)[voxels::kAxes], const voxels::Grid<Lan
     const V cell = Floor((at[axis] - splat<V>(grid.low[axis])) / splat<V>(grid.size[axis]));
     const V last = splat<V>(grid.last[axis]);
     // Just below the grid's end, the quotient may round up to the number of cells.
-    const auto before_end = Or(cell <= last, at[axis] < splat<V>(grid.end[axis]));
-    at[axis] = Min(cell, last);
-    return And(cell >= splat<V>(0), before_end);
+    at[axis] = IfThenElse(at[axis] < splat<V>(grid.end[axis]), Min(cell, last), cell);
+    return at[axis] <= last;
   };
   const auto x = along(0);
   const auto y = along(1);
-  return And(And(x, y), along(2));
+  const auto z = along(2);
+  return And(And(x, y), And(z, Min(Min(at[0], at[1]), at[2]) >= splat<V>(0)));
 }

@@ -92,8 +92,14 @@ class VoxelJob {
 
   template <class Visit>
   void for_each_run(Visit visit) {
-    job_.for_each_task({std::ssize(runs_), plan_.split.workers},
-                       [&](int64_t /*worker*/, int64_t run) HWY_ATTR { visit(runs_[run]); });
+    // One run is too short to repay handing it out.
+    constexpr int64_t kRunsPerTask = 4;
+    const int64_t count = std::ssize(runs_);
+    job_.for_each_task({ceil_div(count, kRunsPerTask), plan_.split.workers},
+                       [&](int64_t /*worker*/, int64_t task) HWY_ATTR {
+                         const Range runs = piece(task, kRunsPerTask, count);
+                         for (int64_t run = runs.begin; run < runs.end; ++run) visit(runs_[run]);
+                       });
   }
 
   template <class Visit>

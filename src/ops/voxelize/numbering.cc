@@ -13,6 +13,11 @@ namespace {
 
 constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
 
+// Only far down a cloud, where a pass may have been long and the table outgrows the caches.
+void checkpoint_at(const Run& run) {
+  if (run.places.begin >= 1 << 20) checkpoint();
+}
+
 class Round {
  public:
   Round(Entries entries, uint32_t* table, int64_t count, uint64_t multiplier)
@@ -46,14 +51,14 @@ void find_firsts(std::span<const Run> runs, const Entries entries, uint32_t* tab
   uint64_t multiplier = kGoldenRatio;
   const Round all(entries, table, count, multiplier);
   for (int64_t i = std::ssize(runs) - 1; i >= 0; --i) {
-    checkpoint();
     const Run& run = runs[i];
+    checkpoint_at(run);
     for (int64_t entry = run.entries_end - 1; entry >= run.places.begin; --entry) all.claim(entry);
   }
   uint32_t* const unsettled = entries.ranks + runs.front().places.begin;
   count = 0;
   for (const Run& run : runs) {
-    checkpoint();
+    checkpoint_at(run);
     for (int64_t entry = run.places.begin; entry < run.entries_end; ++entry) {
       unsettled[count] = static_cast<uint32_t>(entry);
       count += static_cast<int64_t>(!all.settle(entry));
@@ -81,7 +86,7 @@ int64_t number_voxels(std::span<const Run> runs, const Entries entries, uint32_t
   find_firsts(runs, entries, table);
   uint32_t count = 0;
   for (const Run& run : runs) {
-    checkpoint();
+    checkpoint_at(run);
     for (int64_t entry = run.places.begin; entry < run.entries_end; ++entry) {
       const uint32_t first = entries.firsts[entry];
       entries.tallies[entry] = {count, 0};

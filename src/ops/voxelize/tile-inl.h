@@ -49,14 +49,16 @@ class CellTile {
   // Rows of (z, y, x), after the scene if there is one.
   HWY_FLATTEN void write_coords(std::optional<int32_t> scene, int32_t* coords) const {
     const hn::Rebind<int32_t, D> di;
+    const auto grid = grid_;  // a copy, which the compiler knows that no store changes
+    [[maybe_unused]] const bool is_small = std::ranges::max(grid.last) < 0x1p22;
     const int64_t width = scene ? kAxes + 1 : kAxes;
     for (int64_t i = 0; i < size_; i += kLanes<D>) {
       V at[kAxes];
-      const auto inside = cells(i, at);
+      const auto inside = cells(grid, i, at);
       const auto narrow = [&](V v) HWY_ATTR {
         v = hn::IfThenElse(inside, v, splat<V>(-1));
         if constexpr (sizeof(Real) == 4) {
-          return hn::ConvertTo(di, v);
+          return is_small ? to_integers(v) : hn::ConvertTo(di, v);
         } else {
           return hn::DemoteTo(di, v);
         }
@@ -79,10 +81,11 @@ class CellTile {
   HWY_FLATTEN int64_t write_keys(const voxels::KeyLayout& layout, uint64_t* keys,
                                  int32_t* indices) {
     const hn::RebindToSigned<D> di;
+    const auto grid = grid_;
     int64_t count = 0;
     for (int64_t i = 0; i < size_; i += kLanes<D>) {
       V at[kAxes];
-      const Compressor compressor(D(), cells(i, at));
+      const Compressor compressor(D(), cells(grid, i, at));
       for (int axis = 0; axis < kAxes; ++axis) compressor.store(at[axis], columns_[axis] + count);
       count += compressor.store(
           hn::BitCast(D(), hn::Iota(di, 0) + splat<hn::Vec<decltype(di)>>(first_ + i)),
@@ -104,9 +107,9 @@ class CellTile {
   }
 
  private:
-  HWY_INLINE hn::Mask<D> cells(int64_t i, V (&at)[kAxes]) const {
+  HWY_INLINE hn::Mask<D> cells(const voxels::Grid<Real>& grid, int64_t i, V (&at)[kAxes]) const {
     for (int axis = 0; axis < kAxes; ++axis) at[axis] = hn::Load(D(), columns_[axis] + i);
-    return move_to_cell(at, grid_);
+    return move_to_cell(at, grid);
   }
 
   HWY_ALIGN Real columns_[kAxes + 1][kPitch];
