@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <thread>
+
 #include "tensor.h"
 
 namespace bevops::testing {
@@ -69,6 +71,24 @@ TEST(Call, RefusesWhatPythonCannotExpress) {
                overlap({kBoxes.data(), {2, 5}, {INT64_MAX / 2, 1}}));
   expect_error(Error::Kind::kValue, "max_num_neighbors must be given",
                [] { radius_padded(boxes(), boxes(), {.r = 1}); });
+}
+
+TEST(Call, EndsWithWhatItsPollThrows) {
+  struct Enough : std::exception {};
+  // Hours of work.
+  const ArrayView grad(&kBoxes[2], {1'000'000, 1'000'000}, {0, 0});
+  const ArrayView repeated(kBoxes.data(), {1'000'000, 5}, {0, 1});
+  const Call call = boxes_overlap_bev_backward_call(grad, repeated, repeated);
+  for (const int threads : {1, 3}) {
+    PoolExecutor executor(threads);
+    int polls = 0;
+    const auto poll = [&polls, caller = std::this_thread::get_id()] {
+      EXPECT_EQ(std::this_thread::get_id(), caller);
+      if (++polls == 2) throw Enough();
+    };
+    EXPECT_THROW(call.run({.executor = &executor, .poll = poll}), Enough);
+    EXPECT_EQ(polls, 2);
+  }
 }
 
 TEST(Call, RunsOnAnExecutorOfTheCallers) {

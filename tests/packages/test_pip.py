@@ -1,3 +1,4 @@
+import shutil
 import sys
 import tarfile
 import zipfile
@@ -39,7 +40,7 @@ def test_the_wheel_holds_the_package_and_its_licences(dist):
 
 
 @pytest.mark.parametrize("kind", ["wheel", "sdist", "git"])
-def test_the_demo_runs_on_the_packaged_highway(kind, dist, run, clone, tmp_path):
+def test_the_demo_runs_with_no_highway_library(kind, dist, run, clone, tmp_path):
     package = {"wheel": dist[".whl"], "sdist": dist[".gz"], "git": f"git+{clone().as_uri()}"}[kind]
     venv = tmp_path / "venv"
     run(sys.executable, "-m", "venv", "--without-pip", venv)
@@ -47,6 +48,19 @@ def test_the_demo_runs_on_the_packaged_highway(kind, dist, run, clone, tmp_path)
 
     run(venv / "bin/bevops", "demo", "--output", tmp_path / "demo.png")
     assert (tmp_path / "demo.png").read_bytes().startswith(b"\x89PNG")
-    mapped = run(venv / "bin/python", "-c", MAPPED_FILES).split()
-    (highway,) = {path for path in mapped if "libhwy" in path}
-    assert PurePath(highway).is_relative_to(venv)
+    assert "libhwy" not in run(venv / "bin/python", "-c", MAPPED_FILES)
+
+
+@pytest.mark.skipif(not shutil.which("micromamba"), reason="needs micromamba")
+@pytest.mark.parametrize("release", ["=12", ""], ids=["old", "latest"])
+def test_a_conda_environment_keeps_its_own_libstdcxx(release, dist, run, tmp_path):
+    prefix = tmp_path / "conda"
+    python = "python={}.{}".format(*sys.version_info)
+    packages = [python, "numpy", f"libstdcxx-ng{release}"]
+    run("micromamba", "create", "--yes", "--prefix", prefix, "--channel", "conda-forge", *packages)
+    pip = [sys.executable, "-m", "pip", "--python", prefix / "bin/python"]
+    run(*pip, "install", "--no-deps", dist[".whl"])
+    for first in ("", "import numpy; "):
+        mapped = run(prefix / "bin/python", "-c", first + MAPPED_FILES).split()
+        (library,) = {path for path in mapped if "libstdc++" in path}
+        assert PurePath(library).is_relative_to(prefix)
