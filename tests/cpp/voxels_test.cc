@@ -15,10 +15,13 @@ Cell cell_in(const Cloud& cloud, int64_t point, const VoxelGrid& grid, bool in_s
   for (const int axis : {2, 1, 0}) {
     const double low = grid.point_range.at(axis);
     const double size = grid.voxel_size.at(axis);
-    cell.push_back(std::floor((static_cast<Real>(cloud.at(point, axis)) - static_cast<Real>(low)) /
-                              static_cast<Real>(size)));
-    inside &=
-        cell.back() >= 0 && cell.back() < std::round((grid.point_range.at(axis + 3) - low) / size);
+    // The slack lets a half go up although it is rounded.
+    const double count = std::round(((grid.point_range.at(axis + 3) - low) / size) + 1e-9);
+    const auto at = static_cast<Real>(cloud.at(point, axis));
+    cell.push_back(std::floor((at - static_cast<Real>(low)) / static_cast<Real>(size)));
+    if (at < static_cast<Real>(low + (count * size)))
+      cell.back() = std::min(cell.back(), count - 1);
+    inside &= cell.back() >= 0 && cell.back() < count;
   }
   return inside ? cell : Cell(cell.size(), -1);
 }
@@ -29,6 +32,14 @@ void append(std::vector<double>& values, std::span<const double> more) {
 
 auto are_the_same_as(const std::vector<double>& expected) {
   return ::testing::Pointwise(::testing::NanSensitiveDoubleEq(), expected);
+}
+
+TEST_P(Backends, RoundingLosesNeitherALastCellNorItsPoints) {
+  const std::array<double, 6> numbers = {std::nextafter(54.0F, 0.0F), 6.3, 0, 54, 0, 0};
+  size_t next = 0;
+  const Tensor points = tensor(DType::kFloat32, {2, 3}, [&] { return numbers.at(next++); });
+  const auto coords = run(voxel_coords_call(points, {{0.75, 0.4, 1}, {-54, -2, 0, 54, 6.2, 1}}));
+  EXPECT_THAT(values_of(coords[0]), ::testing::ElementsAre(0, 20, 143, -1, -1, -1));
 }
 
 TEST_P(Backends, VoxelizeMatchesAPlainLoop) {

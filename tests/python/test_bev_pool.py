@@ -54,3 +54,20 @@ def test_without_depth_it_needs_no_depth_ranks():
     assert output.reshape(2, 3).tolist() == [[2, 0, 2], [3, 0, 4]]
     grad_depth, grad_features = bevops.bev_pool_backward(np.ones_like(output), *inputs)
     assert (grad_depth.shape, grad_features.ravel().tolist()) == ((0,), [1, 1, 2, 2])
+
+
+@pytest.mark.parametrize("channels", [3, 20])
+def test_a_crowded_cell_pixel_and_depth_do_not_drift(backend, channels):
+    depth = torch.tensor([0.3, 0.7, 0.9]).view(1, 1, 1, 1, 3)
+    features = torch.rand(1, 1, 1, 3, channels) + 1
+    ranks = torch.tensor([0, 1, 2]).repeat_interleave(torch.tensor([5, 200_000, 600]))
+    grad = torch.rand(1, channels, 1, 1, 3) + 1
+
+    def results(pool, convert):
+        leaves = [convert(t).requires_grad_() for t in (depth, features)]
+        output = pool(*leaves, *[ranks.to(leaves[0].device)] * 3, (1, 1, 1, 3, channels))
+        return output, *torch.autograd.grad(output, leaves, grad.to(output))
+
+    actual = results(bevops.bev_pool, lambda t: t.to(backend, copy=True))
+    for a, e in zip(actual, results(oracles.bev_pool, torch.Tensor.double), strict=True):
+        torch.testing.assert_close(a.cpu().double(), e, rtol=3e-5, atol=0)

@@ -149,3 +149,13 @@ def test_second_derivatives_say_that_they_are_unsupported(device):
     (first,) = torch.autograd.grad(bevops.boxes_iou_3d(a, a).sum(), a, create_graph=True)
     with pytest.raises(NotImplementedError, match="boxes_iou_3d: second derivatives"):
         first.sum().backward()
+
+
+@pytest.mark.parametrize("count", [1, 16])
+def test_the_gradient_of_a_box_that_meets_very_many_does_not_drift(device, count):
+    others = 16_000_000 // count
+    a = torch.tensor([0, 0, 4, 2.3, 0], device=device).repeat(count, 1).requires_grad_()
+    b = torch.tensor([1.3, 0.4, 4, 2.3, 0], device=device).expand(others, 5)
+    (one,) = torch.autograd.grad(bevops.boxes_overlap_bev(a, b[:1]).sum(), a)
+    (total,) = torch.autograd.grad(bevops.boxes_overlap_bev(a, b).sum(), a)
+    assert_close(total, one.cpu().double() * others)

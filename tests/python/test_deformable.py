@@ -116,6 +116,53 @@ def test_non_finite_numbers_stay_local(case, backend):
 
 
 @both
+@pytest.mark.parametrize("weight", [math.inf, -math.inf, math.nan])
+def test_a_sample_outside_adds_nothing_whatever_its_weight(case, backend, weight):
+    features, shapes, starts, locations, weights = case.inputs(backend)
+    locations[:, 1, ..., 0], locations[:, 2, ..., 1], locations[:, 3] = -3, 4, math.inf
+    locations[:, 4] = math.nan
+    backward = getattr(bevops, f"{case.name}_backward")
+
+    def results(weight_outside):
+        weights[:, 1:5] = weight_outside
+        output = case(features, shapes, starts, locations, weights)
+        return output, *backward(
+            torch.ones_like(output), features, shapes, starts, locations, weights
+        )
+
+    actual, expected = results(weight), results(1)
+    for a, e in zip(actual, expected, strict=True):
+        assert_close(a, e.cpu())
+    output, _, moves, each = actual
+    assert not any(t[:, 1:4].any() for t in (output, moves, each))
+    assert output[:, 4].isnan().all()
+
+
+def test_an_infinite_weight_on_the_edge_counts_for_the_pixels_inside(backend):
+    value = torch.ones(1, 4, 1, 1, device=backend)
+    locations = torch.full((1, 1, 1, 1, 1, 2), 0.125, device=backend)
+    weights = torch.full((1, 1, 1, 1, 1), math.inf, device=backend)
+    assert bevops.ms_deform_attn(value, [[2, 2]], [0], locations, weights).item() == math.inf
+
+
+@pytest.mark.parametrize("name", ["ms_deform_attn", "deformable_aggregation"])
+@pytest.mark.parametrize(("queries", "points"), [(300_000, 1), (2, 150_000)])
+def test_many_samples_of_one_pixel_do_not_drift(device, name, queries, points):
+    value = torch.full((1, 4096, 1, 4), 0.1, device=device)
+    locations = torch.full((1, queries, 1, 1, points, 2), 0.5 / 64, device=device)
+    weights = torch.full(locations.shape[:-1], 0.7, device=device)
+    inputs = value, [[64, 64]], [0], locations, weights
+    if name == "deformable_aggregation":
+        locations, weights = locations.view(1, queries, points, 1, 2), weights.movedim(4, 2)
+        inputs = value[:, :, 0], [[[64, 64]]], [[0]], locations, weights[..., None]
+    output = getattr(bevops, name)(*inputs)
+    assert_close(output, torch.full(output.shape, 0.07 * points))
+    if points == 1:
+        grad = getattr(bevops, f"{name}_backward")(torch.ones_like(output), *inputs)[0]
+        assert_close(grad[0, 0].flatten(), torch.full((4,), 0.7 * queries))
+
+
+@both
 def test_a_second_derivative_is_refused(case, device):
     inputs = case.inputs(device, requires_grad=True)
     (first,) = torch.autograd.grad(case(*inputs).sum(), inputs[3], create_graph=True)

@@ -122,3 +122,15 @@ def test_empty_sums_are_zero(backend, levels, points, channels):
     assert output.shape == (1, 3, 2 * channels)
     for result in (output, *backward(torch.ones_like(output), *inputs)):
         assert result.count_nonzero() == 0
+
+
+@pytest.mark.parametrize(("queries", "points"), [(300_000, 1), (2, 150_000)])
+def test_many_reads_of_one_key_do_not_drift(device, queries, points):
+    value = torch.full((1, 4096, 1, 4), 0.1, device=device)
+    locations = torch.zeros(1, queries, 1, 1, points, 2, device=device)
+    inputs = value, [[64, 64]], [0], locations, torch.full_like(locations[..., 0], 0.7)
+    output = attention(*inputs)
+    assert_close(output, torch.full(output.shape, 0.07 * points))
+    if points == 1:
+        grad, _ = backward(torch.ones_like(output), *inputs)
+        assert_close(grad[0, 0, 0], torch.full((4,), 0.7 * queries))

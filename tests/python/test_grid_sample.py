@@ -191,3 +191,33 @@ def test_autograd_computes_only_what_is_needed(device, wanted):
         bevops.grid_sample(*inputs).sum().backward()
     assert sizes[1 - wanted] == 0
     assert_close(inputs[wanted].grad, expected.cpu())
+
+
+@pytest.mark.parametrize("layout", [torch.clone, channels_last])
+@pytest.mark.parametrize("side", [2, 700])
+def test_the_gradient_of_a_pixel_that_every_sample_reads_does_not_drift(device, layout, side):
+    image = layout(torch.zeros(1, 4, side, side, device=device))
+    grid = torch.full((1, 500, 1000, 2), -3.0, device=device)
+    grad = torch.full((1, 4, 500, 1000), 0.1, device=device)
+    credited, _ = bevops.grid_sample_backward(grad, image, grid, padding_mode="border")
+    expected = torch.zeros(image.shape)
+    expected[:, :, 0, 0] = 50_000
+    assert_close(credited, expected)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_an_infinite_gradient_of_a_sample_outside_reaches_nothing(backend, mode):
+    image, grid = torch.rand(1, 3, 4, 4, device=backend), torch.full((1, 2, 9, 2), 3.0)
+    grad = torch.full((1, 3, 2, 9), math.inf, device=backend)
+    assert not any(
+        t.any() for t in bevops.grid_sample_backward(grad, image, grid.to(backend), mode)
+    )
+
+
+def test_few_samples_of_a_cropped_and_broadcast_image_copy_none_of_it(device):
+    image = torch.rand(1, 32, 600, 600, device=device)[..., :512, :512].expand(100, -1, -1, -1)
+    grid = torch.rand(100, 8, 8, 2, device=device)
+    platform = bevops.Platform(4, 1 << 20, 64) if device.type == "cpu" else None
+    limit = 1 << 20 if device.type == "cpu" else 1.1 * image[0].nbytes
+    assert bevops.plan("grid_sample", image, grid, platform=platform).workspace_bytes < limit
+    assert_close(bevops.grid_sample(image, grid), oracles.grid_sample(image, grid).cpu())

@@ -71,6 +71,52 @@ def test_cells_come_from_true_division(backend):
     assert_same([bevops.voxel_coords(points.to(backend), *PILLARS)], [expected])
 
 
+def cells_along_x(xs, low, high, size, device, dtype=torch.float32):
+    points = torch.zeros(len(xs), 3, dtype=dtype)
+    points[:, 0] = torch.tensor(xs, dtype=dtype)
+    grid = (size, 1, 1), (low, 0, 0, high, 1, 1)
+    cells = bevops.voxel_coords(points.to(device), *grid)[:, 2].tolist()
+    listed = bevops.voxelize(points.to(device), *grid, 1, len(xs))[1][:, 2].tolist()
+    assert listed == list(dict.fromkeys(cell for cell in cells if cell >= 0))
+    return cells
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize(
+    ("low", "high", "size", "last"),
+    [(-54, 54, 0.75, 143), (-54, 54, 0.075, 1439), (-51.2, 51.2, 0.2, 511), (-5, 3, 8, 0)],
+)
+def test_the_last_number_below_the_end_is_in_the_last_cell(backend, dtype, low, high, size, last):
+    below = torch.tensor(high, dtype=dtype).nextafter(torch.tensor(low, dtype=dtype)).item()
+    xs = [below, high + size / 100, math.inf, math.nan]
+    assert cells_along_x(xs, low, high, size, backend, dtype) == [last, -1, -1, -1]
+
+
+def test_a_grid_ends_with_its_cells(backend):
+    below = np.nextafter(np.float32(54), np.float32(0)).item()
+    assert cells_along_x([below, 54, 54.1], -54, 54.25, 0.75, backend) == [143, -1, -1]
+    assert cells_along_x([53.9, below, 54], -54, 53.75, 0.75, backend) == [143, 143, -1]
+
+
+@pytest.mark.parametrize("number", [float, np.float32])
+@pytest.mark.parametrize(
+    ("low", "high", "size", "count"),
+    [
+        (-2, 6.2, 0.4, 21),
+        (-3, 5.4, 0.8, 11),
+        (0, 0.35, 0.1, 4),
+        (4000.1, 4000.35, 0.1, 3),
+        (0.1, 0.15, 0.1, 1),
+        (-2, 6.19999, 0.4, 20),
+        (0, 20.49999, 1, 20),
+    ],
+)
+def test_half_a_cell_counts_as_one(device, number, low, high, size, count):
+    centres = [low + (cell + 0.5) * size for cell in (count - 1, count)]
+    bounds = map(number, (low, high, size))
+    assert cells_along_x(centres, *bounds, device) == [count - 1, -1]
+
+
 def test_a_sweep_matches_a_plain_loop(device):
     points = torch.from_numpy(simulate_sweep())
     assert_same(
@@ -122,6 +168,28 @@ def test_reduce_and_its_gradient_match_a_plain_loop(
     actual[0].backward(layout(grad.to(backend, dtype)))
     expected[0].backward(grad)
     assert_close(features.grad, exact.grad)
+
+
+@pytest.mark.parametrize("reduce", ["sum", "mean"])
+@pytest.mark.parametrize("channels", [3, 40])
+def test_a_crowded_voxel_does_not_drift(backend, reduce, channels):
+    sizes = torch.tensor([3, 120_000, 1, 129, 2])
+    coords = torch.arange(5).repeat_interleave(sizes)[torch.randperm(int(sizes.sum()))]
+    corner = torch.tensor([4000.0, 2300, 0]).repeat(channels)[:channels]
+    features = corner + torch.rand(len(coords), channels) / 2
+    expected = torch.zeros(5, channels).double().index_add(0, coords, features.double())
+    expected /= sizes[:, None] if reduce == "mean" else 1
+    actual, _ = bevops.voxel_reduce(
+        features.to(backend), coords[:, None].expand(-1, 3).to(backend), reduce
+    )
+    torch.testing.assert_close(actual.cpu().double(), expected, rtol=5e-7, atol=0)
+
+
+def test_a_crowded_voxel_may_be_infinite_or_have_a_sum_that_is(backend):
+    features = torch.tensor([1, 1e36], device=backend).repeat(5000, 1)
+    features[7, 0] = math.inf
+    coords = torch.zeros(5000, 3, dtype=torch.int32, device=backend)
+    assert bevops.voxel_reduce(features, coords, "sum")[0].tolist() == [[math.inf, math.inf]]
 
 
 def test_non_finite_features_stay_in_their_voxel(backend):
