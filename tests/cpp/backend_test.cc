@@ -85,7 +85,9 @@ std::vector<Array> Backends::run(const Call& call) {
     static int stream = 0;
     cuda_on_host::state().stream = &stream;
     cuda_on_host::state().capturing = !call.has_data_dependent_output();
-    return call.run({.stream = &stream});
+    std::vector<Array> outputs = call.run({.stream = &stream});
+    cuda_on_host::state().capturing = false;
+    return outputs;
   }
 #endif
   std::vector<Array> outputs = run_on_cpu(call, Platform::of());
