@@ -37,6 +37,7 @@ class CrowdedRows {
     int64_t added = 0;
     for (; next_ < count; next_ += draw_gap()) {
       rows_of(next_, [&](int64_t row) {
+        if (row == kOutside) return;
         uint8_t& seen = sightings_[row & (sightings_.size() - 1)];
         if (++seen < kSightingsPerCarry) return;
         seen = 0;

@@ -157,9 +157,8 @@ def test_many_samples_of_one_pixel_do_not_drift(device, name, queries, points):
         inputs = value[:, :, 0], [[[64, 64]]], [[0]], locations, weights[..., None]
     output = getattr(bevops, name)(*inputs)
     assert_close(output, torch.full(output.shape, 0.07 * points))
-    if points == 1:
-        grad = getattr(bevops, f"{name}_backward")(torch.ones_like(output), *inputs)[0]
-        assert_close(grad[0, 0].flatten(), torch.full((4,), 0.7 * queries))
+    grad = getattr(bevops, f"{name}_backward")(torch.ones_like(output), *inputs)[0]
+    assert_close(grad[0, 0].flatten(), torch.full((4,), 0.7 * queries * points))
 
 
 @both

@@ -131,6 +131,5 @@ def test_many_reads_of_one_key_do_not_drift(device, queries, points):
     inputs = value, [[64, 64]], [0], locations, torch.full_like(locations[..., 0], 0.7)
     output = attention(*inputs)
     assert_close(output, torch.full(output.shape, 0.07 * points))
-    if points == 1:
-        grad, _ = backward(torch.ones_like(output), *inputs)
-        assert_close(grad[0, 0, 0], torch.full((4,), 0.7 * queries))
+    grad, _ = backward(torch.ones_like(output), *inputs)
+    assert_close(grad[0, 0, 0], torch.full((4,), 0.7 * queries * points))

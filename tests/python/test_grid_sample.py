@@ -220,4 +220,6 @@ def test_few_samples_of_a_cropped_and_broadcast_image_copy_none_of_it(device):
     platform = bevops.Platform(4, 1 << 20, 64) if device.type == "cpu" else None
     limit = 1 << 20 if device.type == "cpu" else 1.1 * image[0].nbytes
     assert bevops.plan("grid_sample", image, grid, platform=platform).workspace_bytes < limit
-    assert_close(bevops.grid_sample(image, grid), oracles.grid_sample(image, grid).cpu())
+    assert_close(
+        bevops.grid_sample(image, grid), oracles.grid_sample(image, grid, align_corners=False).cpu()
+    )

@@ -159,7 +159,8 @@ def test_an_exit_handler_may_still_wait_for_a_daemon_thread(in_new_process):
 def test_pytorch_keeps_the_operators_through_every_exit_handler(in_new_process):
     program = """
         import atexit
-        atexit.register(lambda: print(torch.ops.bevops.knn(*[torch.ones(1, 3)] * 2, *[None] * 4, 1)))
+        atexit.register(lambda: print(torch.ops.bevops.knn(x, x, *[None] * 4, 1)))
         import torch, bevops.torch
+        x = torch.ones(1, 3)
     """
     assert in_new_process(program).startswith("tensor(")

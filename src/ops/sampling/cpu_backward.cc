@@ -4,6 +4,7 @@
 
 #include "cpu/clear.h"
 #include "cpu/crowded_rows.h"
+#include "cpu/tap_stretches.h"
 #include "ops/sampling/tile_walk.h"
 
 namespace bevops {
@@ -67,17 +68,33 @@ class BackwardPass {
 
   void scatter(const Taps<Real>& taps, Rows<const Real> grad, const Slab& slab, Rows<Real> target,
                CrowdedRows<Real>& crowded) const {
-    crowded.add(
-        taps.samples,
-        [&](Range samples) {
-          kernels_.scatter(taps.part(samples), grad.from(samples.begin), slab.width, target);
-        },
-        [&](int64_t sample, auto visit) {
-          const RowIndex<Real>* const rows = taps.row + taps.first(sample);
-          for (int64_t tap = 0, count = taps.count(sample); tap < count; ++tap) {
-            if (const int64_t row = rows[tap * taps.tap_stride]; row != kOutside) visit(row);
-          }
-        });
+    const auto scatter_samples = [&](Range samples) {
+      const Taps<Real> some = taps.part(samples);
+      crowded.add(
+          some.samples,
+          [&](Range part) {
+            kernels_.scatter(some.part(part), grad.from(samples.begin + part.begin), slab.width,
+                             target);
+          },
+          [&](int64_t sample, auto visit) {
+            const RowIndex<Real>* const rows = some.row + some.first(sample);
+            for (int64_t tap = 0, count = some.count(sample); tap < count; ++tap)
+              visit(rows[tap * some.tap_stride]);
+          });
+    };
+    // One sample may crowd a row by itself, so then each tap counts as a sample.
+    const auto scatter_taps = [&](int64_t sample) {
+      const int64_t first = taps.first(sample);
+      crowded.add(
+          taps.count(sample),
+          [&](Range part) {
+            const std::array starts{first + part.begin, first + part.end};
+            kernels_.scatter(Taps<Real>::ragged(taps.row, taps.weight, starts.data(), 1),
+                             grad.from(sample), slab.width, target);
+          },
+          [&](int64_t tap, auto visit) { visit(taps.row[first + tap]); });
+    };
+    for_short_and_long_samples(taps, scatter_samples, scatter_taps);
   }
 
   Matrix feature_sums(const Slab& slab, int64_t copy) const {
