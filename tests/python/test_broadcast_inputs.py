@@ -151,6 +151,18 @@ def test_the_workspace_holds_no_repeats(name, inputs, options):
     assert bevops.plan(name, *inputs, platform=PLATFORM, **options).workspace_bytes < 8 << 20
 
 
+def test_autocast_makes_no_narrow_copy_of_the_repeats(device):
+    value = torch.rand(1, 4, 1, 8, device=device, requires_grad=True)
+    locations = torch.full((1, 1, 1, 1, 1, 2), 0.25, device=device)
+    inputs = [[2, 2]], [0], locations, torch.ones_like(locations[..., 0])
+    with torch.autocast(device.type, torch.bfloat16):
+        # No machine has room for these keys.
+        output = bevops.ms_deform_attn(value[:, :1].expand(-1, 2**40, -1, -1), *inputs)
+    assert output.dtype == torch.bfloat16
+    assert output.requires_grad
+    assert_close(output.flatten(), value[0, 0, 0].cpu())
+
+
 def test_a_byte_swapped_array_is_converted_once():
     image = np.random.default_rng(0).random((1, 8, 64, 64), np.float32)
     batch = np.broadcast_to(image.astype(image.dtype.newbyteorder()), (100, 8, 64, 64))

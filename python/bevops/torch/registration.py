@@ -118,6 +118,11 @@ def _define_filling(declared: Schema) -> None:
     _define(declared, signature, kernel, fake, first_input=count)
 
 
+def _is_broadcast(tensor: torch.Tensor) -> bool:
+    """A symbolic stride is never 0, and comparing it would add a guard."""
+    return any(isinstance(stride, int) and stride == 0 for stride in tensor.stride())
+
+
 def _define_autocast(declared: Schema, narrowed: str, device: str) -> None:
     position = [entry.name for entry in declared.inputs].index(narrowed)
     operator = getattr(torch.ops.bevops, declared.name).default
@@ -125,11 +130,16 @@ def _define_autocast(declared: Schema, narrowed: str, device: str) -> None:
 
     def kernel(*arguments: Any) -> Any:
         cast = list(arguments)
+        features = cast[position]
         # CPU metadata can bring a call with CUDA data here.
-        if cast[position].dtype == torch.float32 and cast[position].device.type == kind:
-            cast[position] = cast[position].to(torch.get_autocast_dtype(kind))
+        narrows = features.dtype == torch.float32 and features.device.type == kind
+        dtype = torch.get_autocast_dtype(kind) if narrows else features.dtype
+        # A narrow copy would hold every repeat, so then only the result is narrowed.
+        if narrows and not _is_broadcast(features):
+            cast[position] = features.to(dtype)
         with torch.autocast(kind, enabled=False):
-            return operator(*cast)
+            result = operator(*cast)
+        return result if result.dtype == dtype else result.to(dtype)
 
     LIBRARY.impl(declared.name, kernel, f"Autocast{device}")
 
