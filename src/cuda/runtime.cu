@@ -111,9 +111,11 @@ class CudaRuntime final : public DeviceRuntime {
   // it, once the device is idle. That is forbidden during a capture, which keeps its stream alive.
   Array allocate(const ArraySpec& spec, void* stream) const override {
     auto* const on = static_cast<cudaStream_t>(stream);
+    const DeviceScope scope(spec.device.index);
+    check(scope.status(), "switch device");
     if (is_capturing(on)) return allocate_workspace(spec, stream);
     return allocate_on_stream(spec, on, [index = spec.device.index](void* memory) {
-      const DeviceScope scope(index);
+      const DeviceScope owner(index);
       cudaDeviceSynchronize();
       cudaFree(memory);
     });
