@@ -138,8 +138,10 @@ class Torch final : public Framework {
     TorchExecutor executor(torch);
     Context context{.executor = &executor};
     if (!device.is_cpu()) {
-      const nb::object stream = torch.module.attr("cuda").attr("current_stream")(device.index);
-      context.stream = PyLong_AsVoidPtr(nb::object(stream.attr("cuda_stream")).ptr());
+      // As PyTorch's compiled code does, since torch.cuda.current_stream takes microseconds.
+      const nb::object stream =
+          torch.module.attr("_C").attr("_cuda_getCurrentRawStream")(device.index);
+      context.stream = PyLong_AsVoidPtr(stream.ptr());
     }
     run(context);
   }

@@ -28,7 +28,7 @@ struct Driver {
 };
 
 const Driver& driver() {
-  static const Driver functions;
+  static const Driver functions{};
   return functions;
 }
 

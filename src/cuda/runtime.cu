@@ -149,7 +149,7 @@ class CudaRuntime final : public DeviceRuntime {
 }  // namespace gpu
 
 const DeviceRuntime& cuda_runtime() {
-  static const gpu::CudaRuntime runtime;
+  static const gpu::CudaRuntime runtime{};
   return runtime;
 }
 

@@ -66,6 +66,14 @@ def backend(request, device):
 
 
 @pytest.fixture
+def without_atomics(device):
+    """CUDA then sums gradients in a fixed order, as the CPU always does."""
+    torch.use_deterministic_algorithms(device.type == "cuda")
+    yield
+    torch.use_deterministic_algorithms(False)
+
+
+@pytest.fixture
 def threads():
     """Sets PyTorch's threads for one test."""
     before = torch.get_num_threads()

@@ -147,6 +147,7 @@ def test_an_infinite_weight_on_the_edge_counts_for_the_pixels_inside(backend):
 
 @pytest.mark.parametrize("name", ["ms_deform_attn", "deformable_aggregation"])
 @pytest.mark.parametrize(("queries", "points"), [(300_000, 1), (2, 150_000)])
+@pytest.mark.usefixtures("without_atomics")
 def test_many_samples_of_one_pixel_do_not_drift(device, name, queries, points):
     value = torch.full((1, 4096, 1, 4), 0.1, device=device)
     locations = torch.full((1, queries, 1, 1, points, 2), 0.5 / 64, device=device)

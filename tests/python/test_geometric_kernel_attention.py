@@ -125,6 +125,7 @@ def test_empty_sums_are_zero(backend, levels, points, channels):
 
 
 @pytest.mark.parametrize(("queries", "points"), [(300_000, 1), (2, 150_000)])
+@pytest.mark.usefixtures("without_atomics")
 def test_many_reads_of_one_key_do_not_drift(device, queries, points):
     value = torch.full((1, 4096, 1, 4), 0.1, device=device)
     locations = torch.zeros(1, queries, 1, 1, points, 2, device=device)

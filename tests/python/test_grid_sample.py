@@ -195,6 +195,7 @@ def test_autograd_computes_only_what_is_needed(device, wanted):
 
 @pytest.mark.parametrize("layout", [torch.clone, channels_last])
 @pytest.mark.parametrize("side", [2, 700])
+@pytest.mark.usefixtures("without_atomics")
 def test_the_gradient_of_a_pixel_that_every_sample_reads_does_not_drift(device, layout, side):
     image = layout(torch.zeros(1, 4, side, side, device=device))
     grid = torch.full((1, 500, 1000, 2), -3.0, device=device)

@@ -20,7 +20,7 @@ struct Inputs {
   int depth = 3;
   int ranks_depth = 4;
 };
-inline constexpr Inputs kForward;
+inline constexpr Inputs kForward{};
 inline constexpr Inputs kBackward{0, 1, 2, 3, 4, 5};
 
 struct Sizes {

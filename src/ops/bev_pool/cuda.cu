@@ -55,9 +55,10 @@ struct MultiplyRows {
   Entries entries;
   ConstMatrix features, cells;
   int team_shift;
-  // Whether a product is kept for a later sum, or added to its depth's gradient at once.
-  bool keeps_products;
-  Real* target;
+  // A product is kept for a later sum, or else added to its depth's. That is in double, since any
+  // number of entries may share a depth.
+  Real* products;
+  double* depth_sums;
 
   __device__ void operator()(int64_t block) const {
     const Team team(block, team_shift);
@@ -77,10 +78,10 @@ struct MultiplyRows {
     }
     product = team.sum(product);
     if (team.lane != 0 || team.item != i) return;
-    if (keeps_products) {
-      target[i] = product.at[0];
+    if (products != nullptr) {
+      products[i] = product.at[0];
     } else {
-      atomicAdd(target + entries.depths[i], product.at[0]);
+      atomicAdd(depth_sums + entries.depths[i], double{product.at[0]});
     }
   }
 };
@@ -131,8 +132,8 @@ void plan_backward(PoolPlan& plan, const Call& call, const Platform& platform) {
   if (options.deterministic) {
     plan.products = reserve(plan, sizes.entries * size_of(sizes.real));
     plan.depth_sums = {plan, sizes.entries, 1, sizes.real};
-  } else if (call.outputs()[0].dtype != sizes.real) {
-    plan.products = reserve(plan, checked_product(sizes.depths.value_or(0), size_of(sizes.real)));
+  } else {
+    plan.products = reserve(plan, checked_product(sizes.depths.value_or(0), sizeof(double)));
   }
 }
 
@@ -174,8 +175,8 @@ void forward(const PoolPlan& plan, Job& job) {
               {sizes.grid_cells, sizes.channels});
 }
 
-void multiply_rows(const PoolPlan& plan, const Job& job, const Entries& entries,
-                   bool keeps_products, void* target) {
+void multiply_rows(const PoolPlan& plan, const Job& job, const Entries& entries, void* products,
+                   double* depth_sums) {
   // Teams this small read whole sectors, and seldom trade sums.
   constexpr int kLargestTeam = 4;
   const pooling::Sizes& sizes = plan.sizes;
@@ -186,8 +187,8 @@ void multiply_rows(const PoolPlan& plan, const Job& job, const Entries& entries,
     const int shift = shift_for(sizes.channels / Channels::kSize,
                                 Channels::kIsPacked ? kLargestTeam : 2 * kLargestTeam);
     launch(job,
-           MultiplyRows<Channels>{channels, entries, features, cells, shift, keeps_products,
-                                  static_cast<typename Channels::Real*>(target)},
+           MultiplyRows<Channels>{channels, entries, features, cells, shift,
+                                  static_cast<typename Channels::Real*>(products), depth_sums},
            blocks_for(sizes.entries << shift));
   };
   with_row_channels(sizes.real, sizes.channels, plan.dtype,
@@ -198,18 +199,18 @@ void find_depth_grads(const PoolPlan& plan, const Job& job, const Entries& entri
   const pooling::Sizes& sizes = plan.sizes;
   const Array& output = job.outputs[0];
   const Matrix grads = matrix_of(output, 1, 1);
-  const Matrix products{job.at<std::byte>(plan.products), sizes.real, 1, 1};
   if (job.call.options<BevPoolOptions>().deterministic) {
-    multiply_rows(plan, job, entries, true, products.data);
+    const Matrix products{job.at<std::byte>(plan.products), sizes.real, 1, 1};
+    multiply_rows(plan, job, entries, products.data, nullptr);
     const Groups groups = group_by(plan.groups, job, entries.depths, entries.depths.limit);
     return sum_segments(plan.depth_sums, job,
                         {groups, groups.order, false, {products}, sizes.entries}, nullptr,
                         SumKind::kSum, {grads});
   }
-  const Matrix sums = grads.dtype == sizes.real ? grads : products;
-  clear(job, sums.data, output.spec.elements() * size_of(sizes.real));
-  multiply_rows(plan, job, entries, false, sums.data);
-  if (sums.data != grads.data) copy_images(job, {sums}, {grads}, 1, {output.spec.elements(), 1});
+  auto* const sums = job.at<double>(plan.products);
+  clear(job, sums, output.spec.elements() * size_of(DType::kFloat64));
+  multiply_rows(plan, job, entries, nullptr, sums);
+  copy_images(job, {matrix_of(sums, 1)}, {grads}, 1, {output.spec.elements(), 1});
 }
 
 void backward(const PoolPlan& plan, Job& job) {

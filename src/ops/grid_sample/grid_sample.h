@@ -13,7 +13,7 @@ struct Inputs {
   int input = 0;
   int grid = 1;
 };
-inline constexpr Inputs kForward;
+inline constexpr Inputs kForward{};
 inline constexpr Inputs kBackward{0, 1, 2};
 
 // Calls work<kTaps>() with the number of pixels that a sample reads along each axis.

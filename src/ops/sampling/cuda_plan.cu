@@ -17,6 +17,8 @@ constexpr double kReadsThatRepayPacking = 6;
 // plentiful.
 constexpr int64_t kMostRounds = 8;
 constexpr int64_t kBlocksPerCore = 32;
+// A thread adds a sample's taps one after another, and beyond this many float would drift.
+constexpr int64_t kMostTapsInFloat = 1 << 11;
 constexpr int64_t kSortedTaps = 1 << 22;
 
 void plan_sorted_taps(SamplingPlan& plan) {
@@ -84,8 +86,9 @@ void plan_tiles(SamplingPlan& plan, const Platform& platform) {
 
 }  // namespace
 
-void plan_sampling(SamplingPlan& plan, const SamplingProblem& problem, const Platform& platform) {
-  plan.problem = problem;
+void plan_sampling(SamplingPlan& plan, const SamplingProblem& given, const Platform& platform) {
+  SamplingProblem& problem = plan.problem = given;
+  if (!problem.backward && problem.taps > kMostTapsInFloat) problem.real = DType::kFloat64;
   const int64_t element = size_of(problem.features.dtype);
   const int64_t pack = kPackBytes / element;
   const bool ready = problem.features.channel_stride == 1 && problem.channels % pack == 0;

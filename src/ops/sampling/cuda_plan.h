@@ -36,6 +36,6 @@ struct SamplingPlan : Plan {
   SortedTapsPlan sorted;
 };
 
-void plan_sampling(SamplingPlan& plan, const SamplingProblem& problem, const Platform& platform);
+void plan_sampling(SamplingPlan& plan, const SamplingProblem& given, const Platform& platform);
 
 }  // namespace bevops::gpu

@@ -16,7 +16,7 @@ struct Inputs {
   int locations = 3;
   int weights = 4;
 };
-inline constexpr Inputs kForward;
+inline constexpr Inputs kForward{};
 inline constexpr Inputs kBackward{0, 1, 2, 3, 4, 5};
 
 // A public struct of the five, after `grad` if there is one.
