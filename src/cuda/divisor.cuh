@@ -18,7 +18,7 @@ class Divisor {
   // A size of 0 has nothing to divide, and is taken as 1.
   Divisor(int64_t size = 1)
       : size_(std::max<int64_t>(size, 1)),
-        shift_(static_cast<int>(std::bit_width(static_cast<uint64_t>(size_ - 1)))),
+        shift_(std::bit_width(static_cast<uint64_t>(size_ - 1))),
         factor_(static_cast<uint64_t>((((Wide{1} << shift_) - size_) << 64) / size_) + 1) {}
 
   BEVOPS_LANEWISE int64_t size() const { return size_; }

@@ -30,7 +30,7 @@ template <class Key>
 SortedPairs<Key> sort_pairs(const Job& job, SortArrays<Key> arrays, int64_t count, Key largest) {
   cub::DoubleBuffer<Key> keys(arrays.keys[0], arrays.keys[1]);
   cub::DoubleBuffer<uint32_t> values(arrays.values[0], arrays.values[1]);
-  const int bits = std::max(static_cast<int>(std::bit_width(largest)), 1);
+  const int bits = std::max<int>(std::bit_width(largest), 1);
   auto bytes = static_cast<size_t>(arrays.scratch.copy_bytes);
   check(cub::DeviceRadixSort::SortPairs(job.at<std::byte>(arrays.scratch), bytes, keys, values,
                                         count, 0, bits, stream_of(job)),

@@ -277,6 +277,7 @@ void sum_segments(const SegmentPlan& plan, const Job& job, const Segments& segme
               });
 }
 
+// NOLINTBEGIN(readability-non-const-parameter): it misses the write in a template.
 void max_segments(const SegmentPlan& plan, const Job& job, const Segments& segments,
                   const Matrix& maxima, uint32_t* winners) {
   with_reader(plan, segments, {maxima}, winners != nullptr,
@@ -284,5 +285,6 @@ void max_segments(const SegmentPlan& plan, const Job& job, const Segments& segme
                 run_fold(plan, job, segments.groups, Maximum<Channels>{reader, maxima, winners});
               });
 }
+// NOLINTEND(readability-non-const-parameter)
 
 }  // namespace bevops::gpu

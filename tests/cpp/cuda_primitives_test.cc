@@ -39,8 +39,7 @@ TEST_F(CudaPrimitives, SegmentsOfEveryLengthMatchAPlainLoop) {
   const std::vector<int> lengths{32, 0, 31, 1, 64, 33, 1887, 2048, 5, 4200, 95, 9000, 0};
   const int64_t count = std::ssize(lengths);
   for (int64_t key = 0; key < count; ++key) keys.insert(keys.end(), lengths[key], key);
-  std::ranges::shuffle(keys,
-                       std::mt19937(0));  // NOLINT(cert-msc51-cpp,bugprone-random-generator-seed)
+  std::ranges::shuffle(keys, std::mt19937(0));
   const int64_t size = std::ssize(keys);
   for (const int64_t channels : {3, 8}) {
     const Tensor rows(

@@ -31,10 +31,8 @@ Attribute::Value draw_value(Dice& dice, const Attribute& attribute, int64_t rari
         return dice.pick<double>(
             {NAN, HUGE_VAL, -HUGE_VAL, -1, 1e300, 1e38, 1e19, 1e-7, 1e-30, 1e-320, 0});
       // Ranges are given by two attributes, and are of no use unless they rise.
-      if (attribute.name.find("low") != std::string_view::npos)
-        return dice.pick({0.0, 0.0, -1.0, 0.25});
-      if (attribute.name.find("high") != std::string_view::npos)
-        return dice.pick({1.0, 1.0, 4.0, 30.0});
+      if (attribute.name.contains("low")) return dice.pick({0.0, 0.0, -1.0, 0.25});
+      if (attribute.name.contains("high")) return dice.pick({1.0, 1.0, 4.0, 30.0});
       return std::clamp(dice.pick({0.05, 0.25, 0.5, 0.5, 1.0, 3.0}), attribute.minimum,
                         attribute.maximum);
   }

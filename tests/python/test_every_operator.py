@@ -55,7 +55,8 @@ def test_opcheck_of_it_and_its_backward(case, device):
     inputs = case.inputs(device, requires_grad=True)
     with recorded_calls() as calls:
         results_and_gradients(case, inputs)
-    has_backward = f"{case.name}_backward" in bevops.operators()
+    # The gradient of voxelize calls voxelize.
+    has_backward = f"{case.name}_backward" in bevops.operators() or case.name == "voxelize"
     assert len(calls) == 1 + (has_backward and bool(case.differentiable))
     for differentiable, (operator, args, _) in zip(
         (True, case.twice_differentiable), calls, strict=False

@@ -175,11 +175,11 @@ void forward(const PoolPlan& plan, Job& job) {
               {sizes.grid_cells, sizes.channels});
 }
 
-void multiply_rows(const PoolPlan& plan, const Job& job, const Entries& entries, void* products,
-                   double* depth_sums) {
+void multiply_rows(const PoolPlan& plan, const Job& job, const Entries& entries) {
   // Teams this small read whole sectors, and seldom trade sums.
   constexpr int kLargestTeam = 4;
   const pooling::Sizes& sizes = plan.sizes;
+  const bool keeps = job.call.options<BevPoolOptions>().deterministic;
   const ArrayView& given = job.input(pooling::kBackward.features);
   const ConstMatrix features = rows_of(given, given);
   const ConstMatrix cells = channels_last_cells(plan, job).first;
@@ -188,7 +188,8 @@ void multiply_rows(const PoolPlan& plan, const Job& job, const Entries& entries,
                                 Channels::kIsPacked ? kLargestTeam : 2 * kLargestTeam);
     launch(job,
            MultiplyRows<Channels>{channels, entries, features, cells, shift,
-                                  static_cast<typename Channels::Real*>(products), depth_sums},
+                                  keeps ? job.at<typename Channels::Real>(plan.products) : nullptr,
+                                  job.at<double>(plan.products)},
            blocks_for(sizes.entries << shift));
   };
   with_row_channels(sizes.real, sizes.channels, plan.dtype,
@@ -201,7 +202,7 @@ void find_depth_grads(const PoolPlan& plan, const Job& job, const Entries& entri
   const Matrix grads = matrix_of(output, 1, 1);
   if (job.call.options<BevPoolOptions>().deterministic) {
     const Matrix products{job.at<std::byte>(plan.products), sizes.real, 1, 1};
-    multiply_rows(plan, job, entries, products.data, nullptr);
+    multiply_rows(plan, job, entries);
     const Groups groups = group_by(plan.groups, job, entries.depths, entries.depths.limit);
     return sum_segments(plan.depth_sums, job,
                         {groups, groups.order, false, {products}, sizes.entries}, nullptr,
@@ -209,7 +210,7 @@ void find_depth_grads(const PoolPlan& plan, const Job& job, const Entries& entri
   }
   auto* const sums = job.at<double>(plan.products);
   clear(job, sums, output.spec.elements() * size_of(DType::kFloat64));
-  multiply_rows(plan, job, entries, nullptr, sums);
+  multiply_rows(plan, job, entries);
   copy_images(job, {matrix_of(sums, 1)}, {grads}, 1, {output.spec.elements(), 1});
 }
 

@@ -116,7 +116,7 @@ struct CellGrid {
 struct CellGridPlan {
   CellGridPlan(Plan& plan, int64_t points, int64_t dimensions)
       : entries(points * entries_per_point(dimensions)),
-        bucket_shift(static_cast<int>(std::bit_width(static_cast<uint64_t>(points)))),
+        bucket_shift(std::bit_width(static_cast<uint64_t>(points))),
         sort(plan, entries, 4),
         lists(reserve(plan, static_cast<int64_t>(sizeof(Range)) << bucket_shift)) {}
 

@@ -30,7 +30,7 @@ inline constexpr size_t kFew = 24;
 inline void set_key(Entry& entry, uint64_t key) { entry = (key << kKeyShift) | index_of(entry); }
 
 inline int digit_bits_for(size_t count) {
-  return std::clamp(static_cast<int>(std::bit_width(count)) - 1, 6, kWidestDigit);
+  return std::clamp<int>(std::bit_width(count) - 1, 6, kWidestDigit);
 }
 
 // Indices rise before every sort here, so comparing whole entries is stable too.
@@ -86,7 +86,7 @@ void sort_by(Entries entries, KeyOf key_of) {
     most = std::max(most, key_of(index_of(entry)));
   }
   if (least >= most) return;
-  const auto differing = static_cast<int>(std::bit_width(most - least));
+  const int differing = std::bit_width(most - least);
   const int bits = std::min({differing, 3 * digit_bits_for(entries.sorted.size()), kKeyShift});
   for (Entry& entry : entries.sorted)
     set_key(entry, (key_of(index_of(entry)) - least) >> (differing - bits));

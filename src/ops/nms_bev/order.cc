@@ -58,8 +58,7 @@ void sort_by_site(Entries entries, const Site* sites) {
   }
   const double scale = ((1 << kGridBits) - 1) / std::max(high.x - low.x, high.y - low.y);
   if (!std::isfinite(scale)) return;
-  const int bits =
-      std::min(static_cast<int>(std::bit_width(entries.sorted.size())) + 3, 2 * kWidestDigit);
+  const int bits = std::min<int>(std::bit_width(entries.sorted.size()) + 3, 2 * kWidestDigit);
   for (Entry& entry : entries.sorted) {
     const Site& site = sites[index_of(entry)];
     const uint32_t distance = distance_along_curve(static_cast<uint32_t>((site.x - low.x) * scale),

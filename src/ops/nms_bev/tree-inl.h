@@ -89,7 +89,7 @@ class OutlineTree {
     // From the lowest level at which one node has a whole label.
     uint32_t differing = 1;
     for (const Seat& seat : seats) differing |= seat.first ^ seat.last;
-    const int top = (static_cast<int>(std::bit_width(differing)) - 1) / kLevelShift;
+    const int top = (std::bit_width(differing) - 1) / kLevelShift;
     Real outlines[nms::kSearchesTogether][nms::kOutlineFields];
     size_t count = 0;
     for (const Seat& seat : seats) {

@@ -146,9 +146,7 @@ struct WriteKeys {
   }
 };
 
-int bits_in(int64_t number) {
-  return static_cast<int>(std::bit_width(static_cast<uint64_t>(number)));
-}
+int bits_in(int64_t number) { return std::bit_width(static_cast<uint64_t>(number)); }
 
 // Each 8 bits cost the sort a pass. Sweeps lie on surfaces, where n points need the square root of
 // n cells along each of three axes, and a few times more where they are dense. Scenes share the

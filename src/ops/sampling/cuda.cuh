@@ -48,9 +48,14 @@ inline ConstImages readable_features(const SamplingPlan& plan, const Job& job,
   if (!plan.repacks) return features;
   const SamplingProblem& problem = plan.problem;
   const Images packed = workspace_images(plan, job, plan.packed_features, features.first.dtype);
-  copy_images(job, features, packed, problem.images, {problem.pixels, problem.channels},
+  // Broadcast images are packed once, and then seen as often as they came.
+  ConstImages distinct = features;
+  distinct.inner_size = problem.distinct_adjacent();
+  copy_images(job, distinct, packed, problem.distinct_images(), {problem.pixels, problem.channels},
               plan.padded_channels);
-  return packed;
+  const int64_t image = packed.outer_stride;
+  return {packed.first, problem.same_in_batch ? 0 : distinct.inner_size * image,
+          problem.adjacent_images, problem.same_when_adjacent ? 0 : image};
 }
 
 // make_sampler<Real>() gives the Sampler.

@@ -100,8 +100,8 @@ void plan_sampling(SamplingPlan& plan, const SamplingProblem& given, const Platf
   plan.padded_channels = plan.in_packs ? round_up(problem.channels, pack) : problem.channels;
   plan.repacks = plan.in_packs && !ready && (!problem.backward || problem.parameter_grads() > 0);
   if (plan.repacks) {
-    plan.packed_features = reserve(
-        plan, checked_product(problem.images, problem.pixels, plan.padded_channels, element));
+    plan.packed_features = reserve(plan, checked_product(problem.distinct_images(), problem.pixels,
+                                                         plan.padded_channels, element));
   }
   if (problem.feature_grad) plan_feature_sums(plan);
   plan.variant = plan.in_packs ? "packs" : "channels";

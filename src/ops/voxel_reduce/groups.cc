@@ -25,7 +25,7 @@ class CoordinateSort {
         rows_{job.input(kCoords).as<Index>(), job.input(kCoords).strides[0],
               job.input(kCoords).strides[1]},
         size_(job.input(kCoords).shape[0]),
-        index_bits_(static_cast<int>(std::bit_width(static_cast<uint64_t>(size_) | 1))),
+        index_bits_(std::bit_width(static_cast<uint64_t>(size_) | 1)),
         inverse_(job.outputs[2].as<int64_t>()),
         items_(job.at<uint64_t>(plan.items, 0)),
         spare_(job.at<uint64_t>(plan.items, 1)) {}

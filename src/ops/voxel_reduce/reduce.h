@@ -27,7 +27,7 @@ struct RowKey {
   RowKey(const std::array<uint64_t, kMaxColumns>& bounds, int64_t columns) {
     for (int64_t column = columns - 1; column >= 0; --column) {
       first_bit[column] = bits;
-      bits += static_cast<int>(std::bit_width(bounds.at(column)));
+      bits += std::bit_width(bounds.at(column));
     }
   }
 

@@ -101,7 +101,7 @@ Call make_call(const Operator& op, const ArrayView& points, const VoxelGrid& gri
 KeyLayout::KeyLayout(const VoxelGrid& grid) {
   for (int axis = 0; axis < kAxes; ++axis) {
     const auto last = static_cast<uint32_t>(cells_along(grid, axis) - 1);
-    first_bit[axis + 1] = first_bit[axis] + static_cast<int>(std::bit_width(last));
+    first_bit[axis + 1] = first_bit[axis] + std::bit_width(last);
   }
 }
 

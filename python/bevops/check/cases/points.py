@@ -26,7 +26,8 @@ def _clouds(draw: Draw, n: int, batch: int = 2, dimensions: int = 3) -> Arrays:
 
 
 def _sweep(draw: Draw, n: int) -> Arrays:
-    return [draw.sixteenths(-8, 40, n, 4)]
+    """No point is on a cell's face, where it would have no derivative."""
+    return [draw.sixteenths(-8, 40, n, 4) + 1 / 32]
 
 
 def _crowded_voxels(draw: Draw, n: int, channels: int = 6) -> Arrays:
