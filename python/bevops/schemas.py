@@ -22,6 +22,7 @@ class Attribute(NamedTuple):
     choices: tuple[str, ...]
     optional: bool  # may be None
     required: bool  # has no default
+    minimum: float
 
 
 class Output(NamedTuple):

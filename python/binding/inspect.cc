@@ -24,6 +24,9 @@ struct PythonSizes {
     return (size + multiple - constant(1)).floor_div(multiple) * multiple;
   }
   static std::string text(const Value& value) { return nb::str(value).c_str(); }
+  Value attribute(std::string_view name, int64_t value) const {
+    return algebra.attr("attribute")(name, value);
+  }
   Value unknown() const { return algebra.attr("unknown")(); }
   bool must_equal(const Value& a, const Value& b) const {
     return nb::cast<bool>(algebra.attr("must_equal")(a, b));
@@ -78,7 +81,7 @@ nb::dict describe(const Schema& schema) {
   result["attributes"] = each(schema.attributes, [&](const Attribute& attribute) {
     return nb::make_tuple(attribute.name, kAttributeKinds.at(static_cast<size_t>(attribute.kind)),
                           default_value(schema, attribute), nb::tuple(nb::cast(attribute.choices)),
-                          attribute.optional, attribute.required);
+                          attribute.optional, attribute.required, attribute.minimum);
   });
   result["outputs"] = each(schema.outputs, [](const Output& output) {
     return nb::make_tuple(output.name, to_string(output.shape), to_string(output.type));

@@ -8,8 +8,8 @@ namespace bevops::python {
 
 nb::dict describe(const Schema& schema);
 
-// Sizes may be symbolic: `algebra` has must_equal, is_one and unknown. Gives each output's type,
-// shape and whether it is channels-last.
+// Sizes may be symbolic: `algebra` has attribute, must_equal, is_one and unknown. Gives each
+// output's type, shape and whether it is channels-last.
 nb::list infer(const Schema& schema, const nb::list& operands, const nb::tuple& attributes,
                nb::handle algebra);
 

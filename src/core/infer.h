@@ -21,6 +21,8 @@ struct IntegerSizes {
   using Value = int64_t;
 
   static Value constant(int64_t value) { return value; }
+  // An integer attribute that serves as a size. A symbolic algebra may have a symbol for it.
+  static Value attribute(std::string_view /*name*/, int64_t value) { return value; }
   static Value unknown() { return kUnknownSize; }
   static Value sum(Value a, Value b) { return checked_sum(a, b); }
   static Value product(Value a, Value b) { return checked_product(a, b); }
@@ -184,7 +186,7 @@ class Inference {
     const Binding* binding = find_bound(name);
     if (binding != nullptr) return binding->value;
     if (find_attribute(schema_, name) == nullptr) fail_to_bind(schema_, name);
-    return algebra_.constant(integer(name));
+    return algebra_.attribute(name, integer(name));
   }
 
   int64_t integer(std::string_view attribute) const {

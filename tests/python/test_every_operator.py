@@ -56,7 +56,8 @@ def test_opcheck_of_it_and_its_backward(case, device):
     with recorded_calls() as calls:
         results_and_gradients(case, inputs)
     has_backward = f"{case.name}_backward" in bevops.operators()
-    assert len(calls) == 1 + (has_backward and bool(case.differentiable))
+    runs_again = case.name == "voxelize"  # to find each point's slot
+    assert len(calls) == 1 + ((has_backward or runs_again) and bool(case.differentiable))
     for differentiable, (operator, args, _) in zip(
         (True, case.twice_differentiable), calls, strict=False
     ):

@@ -9,10 +9,17 @@ from bevops._call import call
 Numbers: TypeAlias = "Sequence[float] | Metadata"
 Reduction: TypeAlias = Literal["max", "sum", "mean"]
 
+_PLAIN = float, int
 
-def _numbers(operator: str, name: str, values: Any, count: int) -> list[float]:
+
+def _number(value: Any) -> Any:
+    """An array's element stays one, so that a compiled program reads it afresh."""
+    return value if getattr(value, "ndim", None) == 0 else float(value)
+
+
+def _numbers(operator: str, name: str, values: Any, count: int) -> list[Any]:
     try:
-        numbers = [float(value) for value in values]
+        numbers = [value if isinstance(value, _PLAIN) else _number(value) for value in values]
     except (TypeError, ValueError):
         raise TypeError(f"{operator}: {name} must be {count} numbers, got {values!r}") from None
     if len(numbers) != count:

@@ -4,14 +4,17 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch._C import _is_tracing
 from torch.autograd import forward_ad
 
 from bevops import _native
 from bevops.schemas import operators, schema
-from bevops.torch import capture
-from bevops.torch.registration import FILLING
+from bevops.torch import capture, recording
+from bevops.torch.registration import BY_TENSORS, FILLING, forms
 
-_OPERATORS = {name: getattr(torch.ops.bevops, name).default for name in operators()}
+_OPERATORS = {
+    form: getattr(torch.ops.bevops, form).default for name in operators() for form in forms(name)
+}
 _FILLING = {name: getattr(torch.ops.bevops, f"{name}_into").default for name in FILLING}
 _OUTPUT_COUNTS = {name: len(schema(name).outputs) for name in FILLING}
 _METADATA = {
@@ -23,30 +26,53 @@ TRANSFORMABLE: dict[str, type[torch.autograd.Function]] = {}
 
 
 def call(name: str, arguments: tuple[Any, ...], out: Any = None) -> Any:
-    compiling = torch.compiler.is_compiling()
+    # `recording.is_under_way`, without the cost of calling it.
+    if torch.compiler.is_compiling() or _is_tracing():
+        return call_recorded(name, arguments, out)
     for i, label in _METADATA[name]:
         given = arguments[i]
-        if given is None or (isinstance(given, torch.Tensor) and not compiling):
-            continue
-        if compiling:
-            tensor = _for_compiled_program(name, label, given, arguments[0].device)
-        else:
-            tensor = _from_list(name, label, given)
-        arguments = (*arguments[:i], tensor, *arguments[i + 1 :])
+        if given is not None and not isinstance(given, torch.Tensor):
+            arguments = (*arguments[:i], _from_list(name, label, given), *arguments[i + 1 :])
     if forward_ad._current_level >= 0:
         _refuse_tangents(name, arguments)
     if torch._C._are_functorch_transforms_active() and name in TRANSFORMABLE and out is None:
         return TRANSFORMABLE[name].apply(*arguments)
     try:
         if out is not None:
-            return _fill(name, arguments, out)
-        if compiling or _may_need_autograd(arguments):
+            _FILLING[name](*_checked_out(name, arguments, out), *arguments)
+            return tuple(out)
+        if _may_need_autograd(arguments):
             return _OPERATORS[name](*arguments)
         # As the autograd kernel would, without the cost of entering it.
         with torch._C._AutoDispatchBelowAutograd():
             return _OPERATORS[name](*arguments)
     except RuntimeError:
         # The dispatcher turns away arguments of the wrong type before bevops can say why.
+        _check_types(name, arguments)
+        raise
+
+
+def call_recorded(name: str, arguments: tuple[Any, ...], out: Any = None) -> Any:
+    """`call` for a program that will run again, on tensors of other sizes and values."""
+    for i, label in _METADATA[name]:
+        if arguments[i] is not None:
+            tensor = _for_recorded_program(name, label, arguments[i], arguments[0].device)
+            arguments = (*arguments[:i], tensor, *arguments[i + 1 :])
+    arguments = recording.with_live_options(name, arguments)
+    form = BY_TENSORS[name] if recording.has_real_tensors(name, arguments) else name
+    if forward_ad._current_level >= 0:
+        _refuse_tangents(name, arguments)
+    if torch._C._are_functorch_transforms_active() and form in TRANSFORMABLE and out is None:
+        # Late, since it brings in the compiler, which takes seconds.
+        import bevops.torch.transforms as transforms
+
+        return transforms.apply(form, *arguments)
+    try:
+        if out is not None:
+            recording.run(_FILLING[name], (*_checked_out(name, arguments, out), *arguments))
+            return tuple(out)
+        return recording.run(_OPERATORS[form], arguments)
+    except RuntimeError:
         _check_types(name, arguments)
         raise
 
@@ -59,13 +85,13 @@ def _may_need_autograd(arguments: tuple[Any, ...]) -> bool:
     )
 
 
-def _for_compiled_program(name: str, label: str, given: Any, device: torch.device) -> torch.Tensor:
-    """It may be replayed as a CUDA graph, which reads only device memory afresh."""
-    on_gpu = device.type == "cuda"
-    if not isinstance(given, torch.Tensor):
-        return _as_indices(name, label, given, device if on_gpu else "cpu")
-    # A copy that did not wait could read pinned memory after its owner had changed it.
-    return given.to(device) if on_gpu and given.device.type == "cpu" else given
+def _for_recorded_program(name: str, label: str, given: Any, device: torch.device) -> torch.Tensor:
+    """A compiled one may be replayed as a CUDA graph, which reads only device memory afresh."""
+    on_gpu = device.type == "cuda" and torch.compiler.is_compiling()
+    if isinstance(given, torch.Tensor):
+        # A copy that did not wait could read pinned memory after its owner had changed it.
+        return given.to(device) if on_gpu and given.device.type == "cpu" else given
+    return _as_indices(name, label, given, device if on_gpu else "cpu", recorded=True)
 
 
 def _from_list(name: str, label: str, values: Any) -> torch.Tensor:
@@ -74,11 +100,15 @@ def _from_list(name: str, label: str, values: Any) -> torch.Tensor:
     return _as_indices(name, label, values, "cpu")
 
 
-def _as_indices(name: str, label: str, values: Any, device: torch.device | str) -> torch.Tensor:
+def _as_indices(
+    name: str, label: str, values: Any, device: torch.device | str, recorded: bool = False
+) -> torch.Tensor:
     try:
-        tensor = torch.tensor(
-            values.tolist() if isinstance(values, np.ndarray) else values, device=device
-        )
+        if recorded:
+            tensor = recording.stacked(values, device)
+        else:
+            plain = values.tolist() if isinstance(values, np.ndarray) else values
+            tensor = torch.tensor(plain, device=device)
     except (TypeError, ValueError, RuntimeError):
         raise ValueError(
             f"{name}: {label} must be an array or an even list of integers, got {values!r}"
@@ -94,7 +124,7 @@ def _refuse_tangents(name: str, arguments: tuple[Any, ...]) -> None:
         raise NotImplementedError(f"{name}: forward-mode differentiation is not supported")
 
 
-def _fill(name: str, arguments: tuple[Any, ...], out: Any) -> tuple[torch.Tensor, ...]:
+def _checked_out(name: str, arguments: tuple[Any, ...], out: Any) -> tuple[torch.Tensor, ...]:
     count = _OUTPUT_COUNTS[name]
     if not (
         isinstance(out, (tuple, list))
@@ -105,7 +135,6 @@ def _fill(name: str, arguments: tuple[Any, ...], out: Any) -> tuple[torch.Tensor
     tensors = [argument for argument in (*arguments, *out) if isinstance(argument, torch.Tensor)]
     if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
         raise ValueError(f"{name}: out is not differentiable, got a tensor that requires grad")
-    _FILLING[name](*out, *arguments)
     return tuple(out)
 
 

@@ -8,9 +8,9 @@ from typing import Any
 import torch
 
 from bevops import _native
-from bevops._arrays import dtype_name
-from bevops.schemas import Attribute, Schema, check_device, operators, schema
+from bevops.schemas import Attribute, Schema, operators, schema
 from bevops.torch import capture
+from bevops.torch.inference import outputs_without_data
 
 LIBRARY = torch.library.Library("bevops", "DEF")
 # PyTorch would free the operators in an exit handler, while other threads may still call them.
@@ -23,6 +23,13 @@ TAGS = (torch.Tag.needs_fixed_stride_order, torch.Tag.pt2_compliant_tag)
 
 # The operators that also have an `out` form.
 FILLING = ("la_preprocess",)
+# PyTorch has no symbolic float argument. So an operator with real options has a second form, which
+# takes them as tensors and reads them when it runs.
+BY_TENSORS = {
+    name: f"{name}_by_tensors"
+    for name in operators()
+    if any(entry.type == "float" for entry in schema(name).attributes)
+}
 # The inputs that autocast narrows, as it does a matrix product's. Sampling keeps its input's type,
 # as in PyTorch, since images may hold depths or flow. Coordinates, boxes and points never narrow.
 NARROWED_BY_AUTOCAST = {
@@ -33,60 +40,23 @@ NARROWED_BY_AUTOCAST = {
 }
 
 
-class _SymbolicSizes:
-    """What C++ shape inference asks of sizes that may be symbolic.
-
-    Its imports are late because they bring in SymPy, which takes seconds.
-    """
-
-    @staticmethod
-    def must_equal(a: Any, b: Any) -> bool:
-        from torch.fx.experimental.symbolic_shapes import expect_true
-
-        return bool(expect_true(a == b))
-
-    @staticmethod
-    def is_one(size: Any) -> bool:
-        from torch.fx.experimental.symbolic_shapes import statically_known_true
-
-        return bool(statically_known_true(size == 1))
-
-    @staticmethod
-    def unknown() -> torch.SymInt:
-        return torch.library.get_ctx().new_dynamic_size()
-
-
-def _fake(declared: Schema, *arguments: Any) -> Any:
-    tensors = arguments[: len(declared.inputs)]
-    device = tensors[0].device
-    for entry, tensor in zip(declared.inputs, tensors, strict=True):
-        if tensor is not None:
-            check_device(declared, entry, str(tensor.device), str(device))
-    inferred = _native.operators[declared.name].infer(
-        [None if t is None else (dtype_name(t.dtype), t.shape, t.stride()) for t in tensors],
-        arguments[len(tensors) :],
-        _SymbolicSizes,
-    )
-    outputs = tuple(
-        torch.empty(
-            shape,
-            dtype=getattr(torch, dtype),
-            device=device,
-            memory_format=torch.channels_last if channels_last else torch.contiguous_format,
-        )
-        for dtype, shape, channels_last in inferred
-    )
-    return outputs if len(outputs) > 1 else outputs[0]
-
-
-def _attribute_signature(attribute: Attribute) -> str:
-    text = f"{attribute.type}{'?' * attribute.optional} {attribute.name}"
+def _attribute_signature(attribute: Attribute, by_tensors: bool) -> str:
+    if by_tensors and attribute.type == "float":
+        name = attribute.name
+        return f"Tensor {name}" if attribute.required else f"Tensor? {name}=None"
+    kind = "SymInt" if attribute.type == "int" else attribute.type
+    text = f"{kind}{'?' * attribute.optional} {attribute.name}"
     return text if attribute.required else f"{text}={attribute.default!r}"
 
 
-def _parameters(declared: Schema) -> str:
+def _parameters(declared: Schema, by_tensors: bool = False) -> str:
     inputs = [f"Tensor{'?' * entry.optional} {entry.name}" for entry in declared.inputs]
-    return ", ".join([*inputs, *map(_attribute_signature, declared.attributes)])
+    attributes = [_attribute_signature(entry, by_tensors) for entry in declared.attributes]
+    return ", ".join(inputs + attributes)
+
+
+def _results(declared: Schema) -> str:
+    return ", ".join(f"Tensor {entry.name}" for entry in declared.outputs)
 
 
 def _define(
@@ -111,11 +81,27 @@ def _define_filling(declared: Schema) -> None:
             torch.autograd.graph.increment_version(tensor)
 
     def fake(*arguments: Any) -> None:
-        _fake(declared, *arguments[count:])
+        outputs_without_data(declared, *arguments[count:])
 
     outputs = ", ".join(f"Tensor(a{i}!) {entry.name}" for i, entry in enumerate(declared.outputs))
     signature = f"{declared.name}_into({outputs}, {_parameters(declared)}) -> ()"
     _define(declared, signature, kernel, fake, first_input=count)
+
+
+def _define_by_tensors(declared: Schema) -> None:
+    defaults = {
+        i: entry.default
+        for i, entry in enumerate(declared.attributes, len(declared.inputs))
+        if entry.type == "float"
+    }
+
+    def kernel(*arguments: Any) -> Any:
+        filled = (defaults.get(i) if value is None else value for i, value in enumerate(arguments))
+        return _native.operators[declared.name].run_torch(*filled)
+
+    parameters = _parameters(declared, by_tensors=True)
+    signature = f"{BY_TENSORS[declared.name]}({parameters}) -> ({_results(declared)})"
+    _define(declared, signature, kernel, partial(outputs_without_data, declared))
 
 
 def _is_broadcast(tensor: torch.Tensor) -> bool:
@@ -145,18 +131,24 @@ def _define_autocast(declared: Schema, narrowed: str, device: str) -> None:
 
 
 def _register(declared: Schema) -> None:
-    results = ", ".join(f"Tensor {entry.name}" for entry in declared.outputs)
     _define(
         declared,
-        f"{declared.name}({_parameters(declared)}) -> ({results})",
+        f"{declared.name}({_parameters(declared)}) -> ({_results(declared)})",
         _native.operators[declared.name].run_torch,
-        partial(_fake, declared),
+        partial(outputs_without_data, declared),
     )
+    if declared.name in BY_TENSORS:
+        _define_by_tensors(declared)
     if declared.name in FILLING:
         _define_filling(declared)
     if declared.name in NARROWED_BY_AUTOCAST:
         for device in DEVICES:
             _define_autocast(declared, NARROWED_BY_AUTOCAST[declared.name], device)
+
+
+def forms(name: str) -> list[str]:
+    """The names in `torch.ops.bevops` that return an operator's results."""
+    return [name, BY_TENSORS[name]] if name in BY_TENSORS else [name]
 
 
 for _name in operators():

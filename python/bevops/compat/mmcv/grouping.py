@@ -22,7 +22,7 @@ def _summable(features: Tensor) -> Tensor:
 
 
 def _gather(name: str, features: Tensor, indices: Tensor, rank: int) -> Tensor:
-    if features.ndim != 3 or indices.ndim != rank or len(features) != len(indices):
+    if features.ndim != 3 or indices.ndim != rank or features.shape[0] != indices.shape[0]:
         raise ValueError(
             f"{name}: features must have shape [B,C,N], and indices {rank} axes with the same B, "
             f"got {list(features.shape)} and {list(indices.shape)}"
@@ -77,7 +77,7 @@ def grouping_operation(
         )
     _check_integers("grouping_operation", indices)
     inside = (indices >= 0) & (indices < features_batch_cnt[scene])
-    rows = (indices + offsets_of(features_batch_cnt)[scene]).where(inside, len(features))
+    rows = (indices + offsets_of(features_batch_cnt)[scene]).where(inside, features.shape[0])
     then_zeros = pad(_summable(features), (0, 0, 0, 1))
     # Unlike plain indexing, index_select adds up its gradient in a fixed order on the CPU.
     groups = then_zeros.index_select(0, rows.flatten()).type_as(features)

@@ -3,6 +3,7 @@
 mmdetection3d has its own voxel layers, and BEVFormer its own attention function.
 """
 
+import torch
 from torch import Tensor
 
 import bevops
@@ -11,6 +12,7 @@ from bevops.compat.mmcv.attention import LEVEL_NAMES, MultiScaleDeformableAttnFu
 from bevops.compat.mmcv.grid import range_with_mmcv_cells
 from bevops.compat.mmcv.voxels import SCATTER_NAMES, reduce_in_voxels
 from bevops.points.voxels import Reduction
+from bevops.torch import recording
 
 __all__ = [
     "dynamic_point_to_voxel_backward",
@@ -38,9 +40,14 @@ def hard_voxelize_forward(
 ) -> None:
     bounds = range_with_mmcv_cells(voxel_size, coors_range)
     results = bevops.voxelize(points, voxel_size, bounds, max_points, max_voxels)
+    count = results[0].shape[0]
     for room, result in zip((voxels, coors, num_points_per_voxel), results, strict=True):
-        room[: len(result)] = result
-    voxel_num.fill_(len(results[0]))
+        if recording.is_under_way():
+            # A slice would ask whether the count fits, which only a run can tell.
+            room.index_put_((torch.arange(count, device=room.device),), result.to(room))
+        else:
+            room[:count] = result
+    voxel_num.fill_(count)
 
 
 @own_errors(point_range="coors_range")

@@ -8,6 +8,7 @@ import bevops
 from bevops.compat._errors import own_errors
 from bevops.compat._offsets import offsets_of
 from bevops.compat._types import widened
+from bevops.torch import recording
 
 __all__ = ["ball_query", "furthest_point_sample", "knn", "three_nn"]
 
@@ -30,13 +31,13 @@ class _Search:
                 f"{name}: x and y must have shapes [B,N,3] and [B,M,3], "
                 f"got {list(points.shape)} and {list(queries.shape)}"
             )
-        scenes = torch.arange(len(points) + 1, device=points.device)
+        scenes = torch.arange(points.shape[0] + 1, device=points.device)
         offsets = scenes * points.shape[1], scenes * queries.shape[1]
         return cls(points.flatten(0, 1), queries.flatten(0, 1), *offsets)
 
     def nearest(self, k: int) -> Tensor:
         edges = bevops.knn(self.points, self.queries, k, ptr_x=self.ptr_x, ptr_y=self.ptr_y)
-        if edges.shape[1] == len(self.queries) * k:
+        if not recording.is_under_way() and edges.shape[1] == len(self.queries) * k:
             return edges[1].view(len(self.queries), k)
         return self._table(edges, k)
 
@@ -70,7 +71,7 @@ class _Search:
 
     def within_scenes(self, table: Tensor) -> Tensor:
         """Turns rows of `points` into indices within the scene, and padding into 0."""
-        starts = self.ptr_x[:-1].repeat_interleave(self.ptr_y.diff(), output_size=len(table))
+        starts = self.ptr_x[:-1].repeat_interleave(self.ptr_y.diff(), output_size=table.shape[0])
         return (table - starts.to(table.device)[:, None]).clamp_(min=0).int()
 
     def _of_queries(self, rows: Tensor) -> "_Search":
@@ -80,17 +81,17 @@ class _Search:
 
     def _table(self, edges: Tensor, width: int) -> Tensor:
         """Each query's first neighbours, padded with -1."""
-        query, point = edges.contiguous()
-        slot = torch.arange(len(query), device=query.device) - torch.searchsorted(query, query)
+        query, point = edges.contiguous().unbind()
+        slot = torch.arange(query.shape[0], device=query.device) - torch.searchsorted(query, query)
         # One more column takes whatever does not fit.
-        table = edges.new_full((len(self.queries), width + 1), -1)
+        table = edges.new_full((self.queries.shape[0], width + 1), -1)
         table[query, slot.clamp_(max=width)] = point
         return table[:, :width]
 
 
 def _squared_lengths(a: Tensor, b: Tensor) -> Tensor:
     """Widened, and added in the order of the dimensions, as the searches do."""
-    wide = torch.promote_types(torch.result_type(a, b), torch.float32)
+    wide = torch.promote_types(torch.promote_types(a.dtype, b.dtype), torch.float32)
     first, *others = (a.to(wide) - b.to(wide)).square().unbind(-1)
     return sum(others, first)
 
@@ -113,7 +114,7 @@ def three_nn(target: Tensor, source: Tensor) -> tuple[Tensor, Tensor]:
     # Padding reads one more point, which is there even if the sources are empty.
     points = pad(widened(source.flatten(0, 1)), (0, 0, 0, 1))
     found = table >= 0
-    nearest = points.index_select(0, table.where(found, len(points) - 1).flatten())
+    nearest = points.index_select(0, table.where(found, points.shape[0] - 1).flatten())
     nearest = nearest.view(*table.shape, source.shape[2])
     queries = widened(target.flatten(0, 1))[:, None].where(found[..., None], 0)
     squares = _squared_lengths(queries, nearest)

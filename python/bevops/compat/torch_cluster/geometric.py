@@ -10,6 +10,7 @@ from torch import Tensor
 import bevops
 from bevops.compat.torch_cluster.arguments import as_cap, as_points
 from bevops.compat.torch_cluster.sampling import fps
+from bevops.torch import recording
 
 
 def _paired_offsets(
@@ -17,11 +18,11 @@ def _paired_offsets(
 ) -> tuple[Tensor, Tensor]:
     """Each side's offsets stop at its own last scene, so the shorter gains empty scenes."""
     given = [
-        torch.tensor([0, len(points)], device="cpu") if ptr is None else ptr
+        recording.stacked([0, points.shape[0]], "cpu") if ptr is None else ptr
         for points, ptr in ((x, ptr_x), (y, ptr_y))
     ]
-    length = max(len(ptr) for ptr in given)
-    ptr_x, ptr_y = (torch.cat([ptr, ptr[-1].expand(length - len(ptr))]) for ptr in given)
+    length = torch.sym_max(*(ptr.shape[0] for ptr in given))
+    ptr_x, ptr_y = (torch.cat([ptr, ptr[-1].expand(length - ptr.shape[0])]) for ptr in given)
     return ptr_x, ptr_y
 
 

@@ -2,30 +2,47 @@
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 import bevops
 from bevops.compat._errors import own_errors
 from bevops.compat._offsets import offsets_of
 from bevops.compat.torch_cluster.arguments import as_ids, as_points
+from bevops.torch import recording
 
 # bevops gives each scene of a call a row as long as the longest. This bounds the waste.
 _MOST_PADDING = 4
 
 
+def _holds(condition: Tensor, rule: str) -> bool:
+    """While a program is recorded there may be no data, so the check goes into the program."""
+    if not recording.is_under_way():
+        return bool(condition)
+    torch._assert_async(condition, f"fps: {rule}")
+    return True
+
+
 def _offsets(src: Tensor, batch: Tensor | None, ptr: Tensor | list[int] | None) -> Tensor:
+    count = src.shape[0]
     if ptr is not None:
-        offsets = torch.as_tensor(ptr, device="cpu")
-        is_list = offsets.ndim == 1 and len(offsets) > 1 and not offsets.is_floating_point()
-        if not is_list or offsets[0] < 0 or offsets[-1] > len(src) or (offsets.diff() < 0).any():
+        offsets = recording.stacked(ptr, "cpu")
+        is_list = offsets.ndim == 1 and offsets.shape[0] > 1 and not offsets.is_floating_point()
+        if not is_list or not _holds(
+            (offsets[0] >= 0) & (offsets[-1] <= count) & (offsets.diff() >= 0).all(),
+            "ptr must be sorted and within src",
+        ):
             raise ValueError(
-                f"fps: ptr must be 2 or more sorted integers from 0 to {len(src)}, got {ptr}"
+                f"fps: ptr must be 2 or more sorted integers from 0 to {count}, got {ptr}"
             )
         return offsets.long()
     if batch is None:
-        return torch.tensor([0, len(src)], device="cpu")
-    if batch.shape != src.shape[:1] or (batch.diff(prepend=batch.new_zeros(1)) < 0).any():
-        raise ValueError(f"fps: batch must be {len(src)} sorted ids of 0 or more, got {batch}")
-    return offsets_of(batch.bincount()).cpu()
+        return recording.stacked([0, count], "cpu")
+    if batch.shape != src.shape[:1] or not _holds(
+        (batch.diff(prepend=batch.new_zeros(1)) >= 0).all(), "batch must be sorted ids of 0 or more"
+    ):
+        raise ValueError(f"fps: batch must be {count} sorted ids of 0 or more, got {batch}")
+    scenes = torch.arange(recording.size_in(batch[-1] + 1), dtype=batch.dtype, device=batch.device)
+    return pad(torch.searchsorted(batch.contiguous(), scenes, right=True), (1, 0)).cpu()
 
 
 def _shares(ratio: Tensor | float | None) -> Tensor:
@@ -33,14 +50,15 @@ def _shares(ratio: Tensor | float | None) -> Tensor:
         shares = ratio.detach().cpu()
     else:
         shares = torch.tensor(0.5 if ratio is None else ratio, dtype=torch.float32, device="cpu")
-    if not ((shares > 0) & shares.isfinite()).all():
-        raise ValueError(f"fps: ratio must be finite and above 0, got {ratio}")
+    rule = "ratio must be finite and above 0"
+    if not _holds(((shares > 0) & shares.isfinite()).all(), rule):
+        raise ValueError(f"fps: {rule}, got {ratio}")
     return shares
 
 
-def _sample(points: Tensor, sizes: Tensor, counts: Tensor, starts: Tensor) -> Tensor:
+def _sample(points: Tensor, offsets: Tensor, counts: Tensor, starts: Tensor) -> Tensor:
     picks = bevops.farthest_point_sample(
-        points, int(counts.max()), ptr=offsets_of(sizes), counts=counts, starts=starts
+        points, recording.size_in(counts.max()), ptr=offsets, counts=counts, starts=starts
     )
     return picks[picks >= 0]
 
@@ -48,16 +66,29 @@ def _sample(points: Tensor, sizes: Tensor, counts: Tensor, starts: Tensor) -> Te
 def _sample_in_groups(points: Tensor, sizes: Tensor, counts: Tensor, starts: Tensor) -> Tensor:
     """One call for each group of scenes with like counts."""
     if len(counts) * counts.max() <= _MOST_PADDING * counts.sum():
-        return _sample(points, sizes, counts, starts)
+        return _sample(points, offsets_of(sizes), counts, starts)
     scene_of_point = torch.repeat_interleave(sizes).to(points.device)
     waiting, groups = counts > 0, []
     while waiting.any():
         chosen = waiting & (_MOST_PADDING * counts >= counts[waiting].max())
         rows = chosen.to(points.device)[scene_of_point].nonzero()[:, 0]
-        groups.append(rows[_sample(points[rows], sizes[chosen], counts[chosen], starts[chosen])])
+        offsets = offsets_of(sizes[chosen])
+        groups.append(rows[_sample(points[rows], offsets, counts[chosen], starts[chosen])])
         waiting &= ~chosen
     picks = torch.cat(groups)
     return picks[scene_of_point[picks].argsort(stable=True)]
+
+
+def _sample_at_once(points: Tensor, offsets: Tensor, counts: Tensor, starts: Tensor) -> Tensor:
+    """The points before and after the offsets are two more scenes, which give no picks."""
+    whole = torch.cat([pad(offsets, (1, 0)), recording.stacked([points.shape[0]], "cpu")])
+    return _sample(points, whole, pad(counts, (1, 1)), pad(starts, (1, 1)))
+
+
+def _is_as_long(a: Tensor, b: Tensor) -> bool:
+    if torch.compiler.is_compiling():
+        torch._check(a.shape[0] == b.shape[0])
+    return a.shape[0] == b.shape[0]
 
 
 @own_errors(points="src")
@@ -71,17 +102,20 @@ def fps(
 ) -> Tensor:
     """`bevops.farthest_point_sample` of a share of each scene, by default half, rounded up."""
     shares = _shares(ratio)
-    if not len(src):
+    if src.shape[0] == 0:
         return src.new_empty(0, dtype=torch.long)
     offsets = _offsets(src, as_ids(batch), ptr)
     sizes = offsets.diff()
-    if shares.ndim > 1 or shares.numel() not in (1, len(sizes)):
+    if shares.ndim > 1 or (shares.numel() != 1 and not _is_as_long(shares, sizes)):
         raise ValueError(f"fps: ratio must be 1 or {len(sizes)} numbers, got {list(shares.shape)}")
     # In float32, as there: in float64, 0.07 of 100 points would be 8.
     counts = (sizes.float() * shares).ceil().long()
     starts = torch.zeros_like(sizes)
     if random_start:
         starts = torch.randint_like(sizes, 2**31 - 1) % sizes.clamp(min=1)
+    points = as_points(src.detach()).flatten(1)
+    if recording.is_under_way():
+        # How many groups there are, only the data can tell.
+        return _sample_at_once(points, offsets, counts, starts)
     first, last = int(offsets[0]), int(offsets[-1])
-    points = as_points(src.detach()[first:last]).flatten(1)
-    return first + _sample_in_groups(points, sizes, counts, starts)
+    return first + _sample_in_groups(points[first:last], sizes, counts, starts)

@@ -10,8 +10,9 @@ import torch
 from torch import Tensor
 
 from bevops.schemas import schema
-from bevops.torch.dispatch import TRANSFORMABLE, call
-from bevops.torch.registration import LIBRARY
+from bevops.torch.dispatch import TRANSFORMABLE, call, call_recorded
+from bevops.torch.recording import has_real_tensors
+from bevops.torch.registration import LIBRARY, forms
 
 # A formula takes the call's arguments by name, the names of the inputs that need a gradient, and
 # the outputs' gradients. It returns gradients by name.
@@ -37,7 +38,6 @@ def derivative_of(name: str, *, reads: Sequence[str] | None = None) -> Callable[
     output_names = [entry.name for entry in declared.outputs]
     saved = input_names if reads is None else reads
     unread = [key for key in input_names if key not in saved]
-    operator = getattr(torch.ops.bevops, name).default
 
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
         given = parameters | dict(zip(parameters, inputs, strict=False))
@@ -56,27 +56,41 @@ def derivative_of(name: str, *, reads: Sequence[str] | None = None) -> Callable[
             found = formula(arguments, needed, *grads) if any(g is not None for g in grads) else {}
             return tuple(found.get(key) if key in needed else None for key in parameters)
 
-        torch.library.register_autograd(
-            f"bevops::{name}", backward, setup_context=setup_context, lib=LIBRARY
-        )
-        methods: dict[str, Callable[..., Any]] = {
-            "forward": lambda *arguments: operator(*arguments),
-            "setup_context": setup_context,
-            "backward": lambda ctx, *grads: backward(ctx, *grads)[: len(ctx.needs_input_grad)],
-        }
-        members = {key: staticmethod(method) for key, method in methods.items()}
-        TRANSFORMABLE[name] = type(
-            name, (torch.autograd.Function,), members | {"generate_vmap_rule": True}
-        )
+        for form in forms(name):
+            torch.library.register_autograd(
+                f"bevops::{form}", backward, setup_context=setup_context, lib=LIBRARY
+            )
+            TRANSFORMABLE[form] = _transformable(form, setup_context, backward)
         return formula
 
     return register
 
 
+def _transformable(
+    form: str, setup_context: Callable[..., None], backward: Callable[..., Any]
+) -> type[torch.autograd.Function]:
+    operator = getattr(torch.ops.bevops, form).default
+
+    def setup(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
+        setup_context(ctx, inputs, output)
+        # vmap wraps the context, and in older releases it cannot batch an absent gradient.
+        ctx.set_materialize_grads(not isinstance(ctx, torch.autograd.function.FunctionCtx))
+
+    methods: dict[str, Callable[..., Any]] = {
+        "forward": lambda *arguments: operator(*arguments),
+        "setup_context": setup,
+        "backward": lambda ctx, *grads: backward(ctx, *grads)[: len(ctx.needs_input_grad)],
+    }
+    members = {key: staticmethod(method) for key, method in methods.items()}
+    return type(form, (torch.autograd.Function,), members | {"generate_vmap_rule": True})
+
+
 def again(name: str, arguments: dict[str, Any], **changes: Any) -> Any:
     """Calls an operator with those of `arguments` that it takes, and `changes`."""
     given = arguments | changes
-    return call(name, tuple(given.get(key, default) for key, default in _parameters(name).items()))
+    values = tuple(given.get(key, default) for key, default in _parameters(name).items())
+    # Older releases do not say that they are compiling while they record a backward pass.
+    return call_recorded(name, values) if has_real_tensors(name, values) else call(name, values)
 
 
 def gradients_of(
@@ -117,4 +131,5 @@ def first_derivative_only(name: str, flags: dict[str, str]) -> None:
 def without_derivative(*names: str) -> None:
     """For operators whose results are indices, which autograd leaves alone."""
     for name in names:
-        LIBRARY.impl(name, torch.library.fallthrough_kernel, "Autograd")
+        for form in forms(name):
+            LIBRARY.impl(form, torch.library.fallthrough_kernel, "Autograd")

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from bevops.torch.gradients.formula import Gradients, again, derivative_of, without_derivative
+from bevops.torch.inference import keep_inside
 
 without_derivative(
     "farthest_point_sample",
@@ -30,7 +31,7 @@ def _voxelize(
     owners = _slot_owners(arguments)
     numbers = torch.arange(1, owners.shape[0] + 1, device=owners.device)
     slots = owners.new_zeros(points.shape[0] + 1).scatter(0, owners, numbers)
-    rows = torch.cat([grad.new_zeros(1, points.shape[1]), grad.flatten(0, 1)])
+    rows = torch.cat([grad.new_zeros(1, points.shape[1]), _by_slot(grad)])
     return {"points": rows.index_select(0, slots[1:])}
 
 
@@ -45,7 +46,17 @@ def _slot_owners(arguments: dict[str, Any]) -> Tensor:
     numbers = torch.arange(1, points.shape[0] + 1, device=points.device)
     digits = torch.stack([numbers // _DIGIT, numbers % _DIGIT], 1).to(xyz.dtype)
     voxels: Tensor = again("voxelize", arguments, points=torch.cat([xyz, digits], 1))[0]
-    return (voxels[:, :, 3].long() * _DIGIT + voxels[:, :, 4].long()).flatten()
+    keep_inside(voxels.shape[0])
+    return _by_slot(voxels[:, :, 3].long() * _DIGIT + voxels[:, :, 4].long())
+
+
+def _by_slot(by_voxel: Tensor) -> Tensor:
+    count, width = by_voxel.shape[:2]
+    if not isinstance(width, torch.SymInt):
+        return by_voxel.flatten(0, 1)
+    # Older compilers cannot merge a symbolic size with one that depends on the data.
+    slots = torch.arange(count * width, device=by_voxel.device)
+    return by_voxel[slots // width, slots % width]
 
 
 # With each point's voxel kept, the backward pass need not sort again.
