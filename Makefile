@@ -7,8 +7,8 @@ JOBS := $(shell nproc)
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(JOBS)
 export PATH := $(BIN):$(PATH)
 
-SOURCES := pyproject.toml CMakeLists.txt NOTICE $(shell find cmake include src python -type f -not -name '*.pyc')
-CXX_FILES := $(shell find include src python tests bench examples -type f -regex '.*\.\(h\|cc\|inc\|cu\|cuh\)')
+SOURCES := pyproject.toml CMakeLists.txt NOTICE $(shell find bindings cmake include src python -type f -not -name '*.pyc')
+CXX_FILES := $(shell find bindings include src tests bench examples -type f -regex '.*\.\(h\|cc\|inc\|cu\|cuh\)')
 
 .PHONY: demo test test-cpp test-python test-cuda sanitized format bench bench-cpp
 .PHONY: lint lint-style lint-cpp compile-commands
@@ -33,7 +33,7 @@ test-cuda: sanitized .venv/.group-test
 	  -C cmake.define.BEVOPS_CUDA=ON -C cmake.define.CMAKE_CUDA_ARCHITECTURES=90 \
 	  -C cmake.define.BEVOPS_FORBID_SPILLS=ON
 	PYTHONPATH=build/cuda-site python -m bevops info | grep '^CUDA  *built'
-	PYTHONPATH=build/cuda-site pytest tests/python/test_every_operator.py -k 'oracle or numpy'
+	PYTHONPATH=build/cuda-site pytest tests/harness/test_every_operator.py -k 'oracle or numpy'
 	cmake --install build/cuda --component Unspecified --prefix build/cuda-prefix
 	ctest --build-and-test tests/consumer build/cuda-consumer --build-generator Ninja \
 	  --build-options -DCMAKE_PREFIX_PATH=$(CURDIR)/build/cuda-prefix --test-command consumer
@@ -54,7 +54,7 @@ lint-style: .venv/.group-test .venv/.group-lint
 
 # Earlier releases of clang-tidy spend most of their time on system headers.
 lint-cpp: compile-commands
-	run-clang-tidy-22 -p build/lint -quiet -j $(JOBS) '^$(CURDIR)/(src|python|tests|bench|examples)/'
+	run-clang-tidy-22 -p build/lint -quiet -j $(JOBS) '^$(CURDIR)/(bindings|src|tests|bench|examples)/'
 
 compile-commands: .venv/.group-build
 	$(NEED) clang-tidy-22 libclang-rt-22-dev libgtest-dev libgmock-dev libboost-context-dev libbenchmark-dev
@@ -77,7 +77,7 @@ bench-cpp: .venv/.group-build
 	$(NEED) libbenchmark-dev
 	cmake --preset bench
 	cmake --build build/bench
-	build/bench/bench/cpp/bevops_bench --benchmark_filter='$(FILTER)'
+	build/bench/bench/bevops_bench --benchmark_filter='$(FILTER)'
 
 .venv/.created:
 	$(NEED) libhwy-dev python3-dev python3-venv

@@ -16,7 +16,11 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m bench", description="Time bevops beside its peers.")
     add = parser.add_argument
     add("--filter", default="", help="a regular expression over 'operator: workload'")
-    add("--data", type=Path, help="a folder of real sweeps and boxes (see docs/performance.md)")
+    add(
+        "--data",
+        type=Path,
+        help="a folder of real sweeps and boxes (see docs/guide/performance.md)",
+    )
     add("--device", type=torch.device, default="cpu")
     add("--threads", type=int, default=bevops.get_num_threads())
     add("--vector-target", choices=bevops.vector_targets(), default=bevops.vector_target())

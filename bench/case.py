@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from bevops.demo.sweeps import read_sweep, simulate_sweep
+from bevops.sweeps import read_sweep, simulate_sweep
 
 SWEEP_FILES = {
     "KITTI": "kitti/000001.bin",

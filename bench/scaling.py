@@ -7,15 +7,15 @@ import bevops
 import torch
 
 from bench.case import Case, Contest, Setting
-from bench.cases import FAMILIES
 from bench.measure import measure, use_threads
+from bench.workloads import MODULES
 
 CALLS = 2000
 
 
 def _call_table() -> list[str]:
     rows = ["| Smallest call | From PyTorch | From NumPy |", "| --- | --- | --- |"]
-    for name, tensors in (entry for family in FAMILIES for entry in family.smallest().items()):
+    for name, tensors in (entry for family in MODULES for entry in family.smallest().items()):
         arrays = tuple(t.numpy() if isinstance(t, torch.Tensor) else t for t in tensors)
         calls = (partial(getattr(bevops, name), *arguments) for arguments in (tensors, arrays))
         times = (min(timeit.repeat(call, number=CALLS, repeat=50)) / CALLS for call in calls)
@@ -29,7 +29,7 @@ def _growth_table(setting: Setting, threads: int) -> list[str]:
         "| extra memory, of inputs and outputs |",
         "| --- | --- | --- | --- | --- |",
     ]
-    for name, build in (entry for family in FAMILIES for entry in family.growing(setting).items()):
+    for name, build in (entry for family in MODULES for entry in family.growing(setting).items()):
         results = []
         for count, multiple in ((1, 1), (threads, 1), (threads, 10)):
             use_threads(count)

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from bench.case import Case, Setting
-from bench.cases import FAMILIES
+from bench.workloads import MODULES
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,11 @@ class Selection:
         if self.drawn:
             cases = [
                 family.drawn(np.random.default_rng([self.seed, index]), self.setting)
-                for family in FAMILIES
+                for family in MODULES
                 for index in range(self.drawn)
             ]
         else:
-            cases = [case for family in FAMILIES for case in family.listed(self.setting)]
+            cases = [case for family in MODULES for case in family.listed(self.setting)]
         return [case for case in cases if re.search(self.pattern, f"{case.operator}: {case.name}")]
 
 

@@ -36,7 +36,7 @@ set(cuda_dependency "find_dependency(CUDAToolkit ${CUDAToolkit_VERSION_MAJOR}.${
 option(BEVOPS_FORBID_SPILLS "Fail if an operator's kernel spills or keeps an array in local memory" OFF)
 if(BEVOPS_FORBID_SPILLS)
   # Not the files that read boxes from rows, where CUDA's sine has a table for huge angles.
-  list(FILTER kernels INCLUDE REGEX "/(cuda|copy_images|segments|sorted_scatter|z_order)\\.cu$")
+  list(FILTER kernels INCLUDE REGEX "/(cuda|copy|segments|sorted_scatter|tree|z_order)\\.cu$")
   set_source_files_properties(${kernels} PROPERTIES
     COMPILE_OPTIONS "-Xptxas=-v,--warn-on-spills,--warn-on-local-memory-usage,--warning-as-error")
 endif()

@@ -1,4 +1,4 @@
-# Long checks, apart from `make test`. docs/testing.md says what each covers.
+# Long checks, apart from `make test`. docs/develop/testing.md says what each covers.
 CALLS ?= 100000
 
 .PHONY: fuzz test-threads test-scale
@@ -13,7 +13,7 @@ test-threads: .venv/.group-build
 	cmake --preset sanitized -B build/threads -DBEVOPS_CUDA=OFF \
 	  -DCMAKE_CXX_FLAGS='-O1 -g1 -fsanitize=thread -DHWY_COMPILE_ONLY_STATIC'
 	cmake --build build/threads --target bevops_tests
-	setarch -R build/threads/tests/cpp/bevops_tests --gtest_brief=1 --gtest_filter='-*Forked*'
+	setarch -R build/threads/tests/bevops_tests --gtest_brief=1 --gtest_filter='-*Forked*'
 
 test-scale: .venv/.bevops .venv/.group-test
-	pytest tests/python/scale
+	pytest tests/scale

@@ -7,4 +7,4 @@ dist: .venv/.group-packages
 # One test has CMake download Highway. With no network, give HIGHWAY_SOURCE=folder.
 test-packages: .venv/.group-packages
 	$(NEED) git ninja-build ccache
-	pytest tests/packages $(if $(HIGHWAY_SOURCE),--highway-source=$(HIGHWAY_SOURCE))
+	pytest --confcutdir=tests/packages tests/packages $(if $(HIGHWAY_SOURCE),--highway-source=$(HIGHWAY_SOURCE))

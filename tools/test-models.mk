@@ -13,9 +13,9 @@ WITH_OLD_PYG := PYTHONPATH=$(CURDIR)/$(OLD_PYG)
 .PHONY: test-models time-models
 
 test-models: build/models/.bevops $(OLD_PYG)
-	$(LITE) -m pytest tests/models/lite $(MODELS_ARGS)
-	$(WITH_OLD_PYG) $(LITE) -m pytest tests/models/lite/test_geometric.py $(MODELS_ARGS)
-	$(WITH_OLD_PYG) $(COMPILED) -m pytest tests/models/compiled $(MODELS_ARGS)
+	$(LITE) -m pytest --confcutdir=tests/models tests/models/lite $(MODELS_ARGS)
+	$(WITH_OLD_PYG) $(LITE) -m pytest --confcutdir=tests/models tests/models/lite/test_geometric.py $(MODELS_ARGS)
+	$(WITH_OLD_PYG) $(COMPILED) -m pytest --confcutdir=tests/models tests/models/compiled $(MODELS_ARGS)
 
 time-models: build/models/.bevops $(OLD_PYG)
 	$(LITE) tests/models/timing.py deformable_detr rt_detr $(MODELS_ARGS)

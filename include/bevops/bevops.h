@@ -2,5 +2,8 @@
 #pragma once
 
 #include "bevops/boxes.h"
-#include "bevops/features.h"
+#include "bevops/layout.h"
 #include "bevops/points.h"
+#include "bevops/sampling.h"
+#include "bevops/segments.h"
+#include "bevops/voxels.h"

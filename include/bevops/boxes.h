@@ -1,4 +1,4 @@
-// The operators on rotated boxes.
+// Rotated boxes.
 #pragma once
 
 #include "bevops/boxes_iou_3d.h"

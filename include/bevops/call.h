@@ -35,6 +35,7 @@ class Call {
   // `inputs` are in the schema's order, and `options` holds the operator's options struct.
   Call(const Operator& op, Inputs inputs, std::any options);
 
+  const Operator& op() const { return *op_; }
   const Schema& schema() const { return schema_of(*op_); }
   Device device() const { return device_; }
   const Inputs& inputs() const { return inputs_; }

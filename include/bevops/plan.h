@@ -52,6 +52,13 @@ struct Plan {
     Dims shape;  // of the copy, which holds a broadcast axis once
   };
 
+  // Under AddressSanitizer, the gaps after a region's copies, which a call poisons.
+  struct Gaps {
+    int64_t offset = 0;
+    int64_t pitch = 0;
+    int64_t count = 0;
+  };
+
   std::string_view variant;
   Split split;
   std::vector<Tile> tile;
@@ -59,6 +66,7 @@ struct Plan {
   int64_t workspace_bytes = 0;
   bool sparse_workspace = false;  // sized for the worst case, and mostly left untouched
   std::vector<StagedInput> staged;
+  std::vector<Gaps> gaps;
   uint64_t fingerprint = 0;  // of the call that it was made for
 };
 

@@ -9,6 +9,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -16,42 +17,51 @@
 
 namespace bevops {
 
-// The length of one axis. A name is an integer attribute, or else the first input to use it
-// gives it its value.
+// The length of one axis, as an expression.
 struct Size {
   enum class Kind : uint8_t {
     kConstant,
-    kNamed,
-    kProduct,        // name * other
-    kRoundedUp,      // name, rounded up to a multiple of other
-    kByChoice,       // values[i], where the attribute `name` has its i-th choice
+    kNamed,          // an integer attribute, or else what the first input to use the name has
+    kElement,        // number `value` of the list attribute `name`
     kDataDependent,  // known only once the operator has run; the same wherever `name` recurs
-    kOneMore,        // name + 1
-    kEither,         // name, or other if no input that was given has that name
+    kChosen,         // operands[i], where the attribute `name` has its i-th choice
+    kFirstKnown,     // the first of two names that a given input has
+    // Of two operands. A quotient is rounded down.
+    kSum,
+    kDifference,
+    kProduct,
+    kQuotient,
+    kRoundedUp,  // to a multiple of the second
   };
 
-  Size(int constant) : kind(Kind::kConstant), values{constant} {}
+  Size(int constant) : kind(Kind::kConstant), value(constant) {}
   Size(const char* name) : kind(Kind::kNamed), name(name) {}
-  Size(Kind kind, std::string_view name, std::string_view other, std::vector<int64_t> values)
-      : kind(kind), name(name), other(other), values(std::move(values)) {}
+  Size(Kind kind, std::string_view name, std::vector<Size> operands = {}, int64_t value = 0)
+      : kind(kind), name(name), value(value), operands(std::move(operands)) {}
 
   Kind kind;
   std::string_view name;
-  std::string_view other;
-  std::vector<int64_t> values;
+  int64_t value = 0;
+  std::vector<Size> operands;
 };
 
 // What inference gives for a data-dependent size.
 inline constexpr int64_t kUnknownSize = -1;
 
+// A list of sizes, or a choice between shapes.
 struct Shape {
+  enum class Kind : uint8_t {
+    kSizes,
+    kByFlag,  // alternatives[1] while the attribute `flag` is set, and else alternatives[0]
+    kByRank,  // The first input with such a shape chooses by its rank, for the whole schema.
+  };
+
   Shape(std::initializer_list<Size> sizes) : sizes(sizes) {}
 
+  Kind kind = Kind::kSizes;
   std::vector<Size> sizes;
-  // While the attribute `flag` equals `flag_value`, the shape is `flagged_sizes` instead.
   std::string_view flag;
-  bool flag_value = true;
-  std::vector<Size> flagged_sizes;
+  std::vector<Shape> alternatives;
 };
 
 struct Input {
@@ -60,6 +70,8 @@ struct Input {
   std::vector<DType> types;
   bool optional = false;
   bool metadata = false;  // small, and so allowed on the CPU beside CUDA data
+  bool differentiable = false;
+  bool narrowed = false;  // by autocast, as the operands of a matrix product are
 };
 
 struct OutputType {
@@ -79,17 +91,21 @@ struct Output {
   Shape shape;
   OutputType type;
   std::string_view memory_format_of;  // channels-last if this input is; else row-major
+  // In a backward operator: the input whose gradient this is, and the flag that asks for it.
+  std::string_view gradient_of;
+  std::string_view wanted_by;
 };
 
 // A field of the operator's options struct, by name.
 struct Attribute {
-  enum class Kind : uint8_t { kFlag, kInteger, kReal, kChoice };
+  enum class Kind : uint8_t { kFlag, kInteger, kReal, kChoice, kIntegers };
   // A choice is held as its index in `choices`; monostate is an empty optional.
-  using Value = std::variant<std::monostate, bool, int64_t, double>;
+  using Value = std::variant<std::monostate, bool, int64_t, double, Dims>;
 
   std::string_view name;
   Kind kind = Kind::kFlag;
   std::vector<std::string_view> choices;
+  int length = 0;  // of a list of integers, where one number stands for all; 0 for any
   double minimum = -std::numeric_limits<double>::infinity();
   double maximum = std::numeric_limits<double>::infinity();
   bool optional = false;

@@ -10,10 +10,9 @@
 #include <cstdint>
 
 #include "bevops/call.h"
+#include "bevops/reduction.h"
 
 namespace bevops {
-
-enum class Reduction : uint8_t { kMax, kSum, kMean };
 
 struct VoxelReduceOptions {
   Reduction reduce = Reduction::kMax;

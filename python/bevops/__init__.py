@@ -4,7 +4,7 @@ Every function returns the kind of array that it is given, on the same device. I
 does not import PyTorch.
 """
 
-from bevops import attention, boxes, cameras, points, sampling
+from bevops import ops as _ops
 from bevops._native import (
     get_num_threads,
     set_num_threads,
@@ -13,12 +13,8 @@ from bevops._native import (
     vector_targets,
 )
 from bevops._native import version as _version
-from bevops.attention import *
-from bevops.boxes import *
-from bevops.cameras import *
+from bevops.ops import *
 from bevops.planning import ArraySpec, Plan, Platform, plan
-from bevops.points import *
-from bevops.sampling import *
 from bevops.schemas import Schema, operators, schema
 
 __version__ = _version()
@@ -37,8 +33,4 @@ __all__ = [
     "vector_target",
     "vector_targets",
 ]
-__all__ += attention.__all__
-__all__ += boxes.__all__
-__all__ += cameras.__all__
-__all__ += points.__all__
-__all__ += sampling.__all__
+__all__ += [name for name, value in vars(_ops).items() if callable(value)]

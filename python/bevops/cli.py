@@ -9,8 +9,8 @@ import bevops
 from bevops import _native
 from bevops.check import command as check
 from bevops.demo import picture, scene
-from bevops.demo.errors import SweepError
-from bevops.demo.sweeps import FORWARD_AXES, read_sweep, simulate_sweep
+from bevops.sweeps import FORWARD_AXES, read_sweep, simulate_sweep
+from bevops.sweeps.errors import SweepError
 
 
 def info() -> None:

@@ -13,6 +13,8 @@ class Input(NamedTuple):
     dtypes: tuple[str, ...]
     optional: bool
     metadata: bool  # may be a list, or on the CPU beside CUDA data
+    differentiable: bool
+    narrowed: bool  # by autocast
 
 
 class Attribute(NamedTuple):
@@ -29,6 +31,9 @@ class Output(NamedTuple):
     name: str
     shape: str
     dtype: str
+    # In a backward operator: the input whose gradient this is, and the flag that asks for it.
+    gradient_of: str
+    wanted_by: str
 
 
 @dataclass(frozen=True)

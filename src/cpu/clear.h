@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/job.h"
+#include "core/runtime/job.h"
 
 namespace bevops {
 

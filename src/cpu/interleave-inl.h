@@ -9,7 +9,7 @@
 
 #include <algorithm>
 
-#include "core/matrix.h"
+#include "core/views/matrix.h"
 #include "cpu/convert-inl.h"
 
 HWY_BEFORE_NAMESPACE();

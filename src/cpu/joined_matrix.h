@@ -1,7 +1,7 @@
 // The moves of cpu/matrix.h, from a matrix whose rows or columns are JoinedAxes.
 #pragma once
 
-#include "core/joined_axes.h"
+#include "core/views/joined_axes.h"
 #include "cpu/matrix.h"
 
 namespace bevops {

@@ -4,8 +4,8 @@
 #include <cstring>
 #include <functional>
 
-#include "core/dispatch.h"
-#include "core/memory.h"
+#include "core/runtime/memory.h"
+#include "core/views/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/matrix.cc"

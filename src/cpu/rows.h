@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "bevops/plan.h"
-#include "core/matrix.h"
+#include "core/views/matrix.h"
 
 namespace bevops {
 

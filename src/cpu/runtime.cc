@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "core/device.h"
-#include "core/dispatch.h"
-#include "core/float_environment.h"
-#include "core/memory.h"
-#include "core/strided_copy.h"
+#include "core/runtime/device.h"
+#include "core/runtime/float_environment.h"
+#include "core/runtime/memory.h"
+#include "core/views/dispatch.h"
+#include "core/views/strided_copy.h"
 #include "cpu/targets.h"
 
 namespace bevops {

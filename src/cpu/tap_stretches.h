@@ -5,8 +5,8 @@
 #include <array>
 #include <optional>
 
-#include "core/interruption.h"
-#include "core/planning.h"
+#include "core/runtime/interruption.h"
+#include "core/runtime/planning.h"
 #include "cpu/double_totals.h"
 #include "cpu/rows.h"
 

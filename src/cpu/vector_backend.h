@@ -1,7 +1,7 @@
 // Makes a Backend of a kernel that is compiled once for each vector target.
 #pragma once
 
-#include "core/operator.h"
+#include "core/runtime/operator.h"
 
 // Defines `Backend factory()`. It goes in namespace bevops, under HWY_ONCE, in the file whose
 // HWY_NAMESPACE has `kernel`. The target is chosen anew for each call.

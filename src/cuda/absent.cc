@@ -1,5 +1,5 @@
 // Stands in for the CUDA runtime in a CPU-only build.
-#include "core/device.h"
+#include "core/runtime/device.h"
 
 namespace bevops {
 

@@ -4,7 +4,7 @@
 
 #include <bit>
 
-#include "core/dispatch.h"
+#include "core/views/dispatch.h"
 #include "cuda/elements.cuh"
 
 namespace bevops::gpu {

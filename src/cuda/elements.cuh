@@ -6,7 +6,7 @@
 
 #include <type_traits>
 
-#include "core/matrix.h"
+#include "core/views/matrix.h"
 #include "cuda/lanewise.cuh"
 
 namespace bevops::gpu {

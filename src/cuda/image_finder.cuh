@@ -1,7 +1,7 @@
 // Images, in the form that a kernel finds one of them most quickly.
 #pragma once
 
-#include "core/matrix.h"
+#include "core/views/matrix.h"
 #include "cuda/divisor.cuh"
 
 namespace bevops::gpu {

@@ -9,7 +9,7 @@
 #include <cstdint>
 
 #include "core/fail.h"
-#include "core/job.h"
+#include "core/runtime/job.h"
 #include "cuda/lanewise.cuh"
 
 // Holds in release builds too, as PyTorch's index checks do.

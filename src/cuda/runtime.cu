@@ -2,9 +2,9 @@
 #include <memory>
 #include <vector>
 
-#include "core/device.h"
-#include "core/dispatch.h"
-#include "core/strided_copy.h"
+#include "core/runtime/device.h"
+#include "core/views/dispatch.h"
+#include "core/views/strided_copy.h"
 #include "cuda/device_scope.h"
 #include "cuda/elements.cuh"
 #include "cuda/launch.cuh"

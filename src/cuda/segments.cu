@@ -1,6 +1,6 @@
 #include "cuda/segments.h"
 
-#include "core/dispatch.h"
+#include "core/views/dispatch.h"
 #include "cuda/channels.cuh"
 #include "cuda/image_finder.cuh"
 #include "cuda/launch.cuh"
@@ -263,9 +263,10 @@ void with_reader(const SegmentPlan& plan, const Segments& segments, const ConstI
 SegmentPlan::SegmentPlan(Plan& plan, int64_t places, int64_t channels, DType real,
                          bool finds_maxima)
     : channels(channels), real(real) {
-  const int64_t span_bytes = checked_product(channels, size_of(real), finds_maxima ? 2 : 1);
+  const int64_t span_numbers = checked_product(channels, finds_maxima ? 2 : 1);
   for (; levels < kMostSpanLevels && places >> span_shift(levels - 1) > kMostTopSpans; ++levels)
-    totals[levels] = reserve(plan, checked_product(places >> span_shift(levels), span_bytes));
+    totals[levels] =
+        reserve(plan, real, checked_product(places >> span_shift(levels), span_numbers));
 }
 
 void sum_segments(const SegmentPlan& plan, const Job& job, const Segments& segments,

@@ -3,7 +3,7 @@
 // group neither holds up a call nor drifts.
 #pragma once
 
-#include "cuda/groups.h"
+#include "cuda/group_by.h"
 
 namespace bevops::gpu {
 
@@ -16,7 +16,7 @@ struct SegmentPlan {
   int64_t channels = 0;
   DType real = DType::kFloat32;
   int levels = 0;
-  Region totals[kMostSpanLevels];
+  NumberRegion totals[kMostSpanLevels];
 };
 
 // The groups are shared evenly between `images`, in order.

@@ -10,7 +10,7 @@ namespace bevops {
 std::span<const Operator* const> operators() {
   static const std::array all = {
 #define BEVOPS_OPERATOR(name) &name##_operator(),
-#include "ops/registry/all.inc"
+#include "ops/operators.inc"
 #undef BEVOPS_OPERATOR
   };
   return all;

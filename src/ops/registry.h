@@ -1,12 +1,12 @@
 // Every operator's declaration.
 #pragma once
 
-#include "core/operator.h"
+#include "core/runtime/operator.h"
 
 namespace bevops {
 
 #define BEVOPS_OPERATOR(name) const Operator& name##_operator();
-#include "ops/registry/all.inc"
+#include "ops/operators.inc"
 #undef BEVOPS_OPERATOR
 
 }  // namespace bevops

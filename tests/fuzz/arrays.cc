@@ -8,7 +8,7 @@
 #include <numeric>
 #include <vector>
 
-#include "core/dispatch.h"
+#include "core/views/dispatch.h"
 
 namespace bevops::fuzz {
 namespace {

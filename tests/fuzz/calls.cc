@@ -5,7 +5,7 @@
 #include <map>
 
 #include "arrays.h"
-#include "core/infer.h"
+#include "core/schema/infer.h"
 
 namespace bevops::fuzz {
 namespace {
@@ -26,6 +26,14 @@ Attribute::Value draw_value(Dice& dice, const Attribute& attribute, int64_t rari
       if (hostile) return dice.one_in(3) ? dice.pick<int64_t>({-1, INT64_MIN}) : draw_huge(dice);
       return static_cast<int64_t>(std::clamp(dice.pick({0.0, 1.0, 1.0, 2.0, 2.0, 3.0, 5.0, 17.0}),
                                              attribute.minimum, attribute.maximum));
+    case Attribute::Kind::kIntegers: {
+      Attribute one = attribute;
+      one.kind = Attribute::Kind::kInteger;
+      Dims list;
+      const int64_t length = attribute.length == 0 || hostile ? dice.below(5) : attribute.length;
+      while (list.size() < length) list.push_back(std::get<int64_t>(draw_value(dice, one, rarity)));
+      return list;
+    }
     default:
       if (hostile)
         return dice.pick<double>(
@@ -38,57 +46,67 @@ Attribute::Value draw_value(Dice& dice, const Attribute& attribute, int64_t rari
   }
 }
 
+// Sizes stop short of overflowing, since it is the operator that must refuse them.
+struct CappedSizes : IntegerSizes {
+  static Value capped(Value value) { return std::min<Value>(value, INT32_MAX); }
+  static Value sum(Value a, Value b) { return std::min(a, INT64_MAX - capped(b)) + capped(b); }
+  static Value difference(Value a, Value b) { return std::max<Value>(a - b, 0); }
+  static Value product(Value a, Value b) { return capped(a) * capped(b); }
+  static Value quotient(Value a, Value b) { return a / std::max<Value>(b, 1); }
+  static Value rounded_up(Value a, Value b) {
+    return round_up(capped(a), std::max<Value>(capped(b), 1));
+  }
+};
+
 // Gives each of a schema's names a size.
 class Sizes {
  public:
   Sizes(Dice& dice, const Schema& schema, const std::any& options)
-      : dice_(dice), schema_(schema), options_(options) {}
+      : dice_(dice), schema_(schema), options_(options) {
+    for (const Input& input : schema.inputs) {
+      if (input.shape.kind == Shape::Kind::kByRank)
+        rank_choice_ = dice.below(std::ssize(input.shape.alternatives));
+    }
+  }
 
   Dims of(const Input& input) {
     Dims shape;
-    for (const Size& size : active_sizes(schema_, input.shape, options_))
-      shape.push_back(evaluate(size));
+    for (const Size& size : active_sizes(schema_, input.shape, options_, rank_choice_))
+      shape.push_back(evaluate(size, CappedSizes(), *this));
     return shape;
   }
 
   // Halves the largest, and returns whether there was one to halve.
   bool shrink(const Input& input) {
     int64_t* largest = nullptr;
-    for (const Size& size : active_sizes(schema_, input.shape, options_)) {
-      for (const std::string_view name : {size.name, size.other}) {
-        const auto found = named_.find(name);
-        if (found != named_.end() && found->second > (largest != nullptr ? *largest : 1))
-          largest = &found->second;
-      }
+    for (auto& [name, size] : named_) {
+      if (mentions(input.shape, name) && size > (largest != nullptr ? *largest : 1))
+        largest = &size;
     }
     if (largest != nullptr) *largest = std::min<int64_t>(*largest / 2, 100);
     return largest != nullptr;
   }
 
- private:
-  int64_t evaluate(const Size& size) {
-    switch (size.kind) {
-      case Size::Kind::kConstant: return size.values[0];
-      case Size::Kind::kProduct:
-        return std::min<int64_t>(value_of(size.name), INT32_MAX) *
-               std::min<int64_t>(value_of(size.other), INT32_MAX);
-      case Size::Kind::kByChoice: return size.values[value_of(size.name) % size.values.size()];
-      case Size::Kind::kOneMore: return std::min(value_of(size.name), INT64_MAX - 1) + 1;
-      default: return value_of(size.name);
-    }
-  }
-
-  int64_t value_of(std::string_view name) {
-    if (const Attribute* attribute = find_attribute(schema_, name)) {
+  // What evaluate() asks.
+  int64_t value_of(const Size& size) {
+    if (const Attribute* attribute = find_attribute(schema_, size.name)) {
       const Attribute::Value value = attribute->get(options_);
-      return std::holds_alternative<int64_t>(value) ? std::max<int64_t>(std::get<int64_t>(value), 0)
-                                                    : 0;
+      if (const auto* list = std::get_if<Dims>(&value); list && size.value < list->size())
+        return std::max<int64_t>((*list)[static_cast<int>(size.value)], 0);
+      const auto* const integer = std::get_if<int64_t>(&value);
+      return integer != nullptr ? std::max<int64_t>(*integer, 0) : 0;
     }
-    const auto [entry, is_new] = named_.try_emplace(name);
+    const auto [entry, is_new] = named_.try_emplace(size.name);
     if (is_new) entry->second = draw_size();
     return entry->second;
   }
+  static bool is_known(std::string_view /*name*/) { return true; }
+  size_t choice_of(std::string_view name) const {
+    const Attribute& attribute = *find_attribute(schema_, name);
+    return std::get<int64_t>(attribute.get(options_)) % attribute.choices.size();
+  }
 
+ private:
   // A huge size survives only beside a 0, where no memory is needed for it.
   int64_t draw_size() {
     if (degenerate_ && dice_.one_in(2)) return dice_.one_in(2) ? 0 : draw_huge(dice_);
@@ -99,6 +117,7 @@ class Sizes {
   const Schema& schema_;
   const std::any& options_;
   bool degenerate_ = dice_.one_in(5);
+  size_t rank_choice_ = 0;
   std::map<std::string_view, int64_t> named_;
 };
 
@@ -171,6 +190,8 @@ void print(std::ostream& stream, const Schema& schema, const Arguments& argument
     std::visit(
         [&]<class T>(T value) {
           if constexpr (std::is_arithmetic_v<T>) stream << attribute.name << ": " << value << '\n';
+          if constexpr (std::is_same_v<T, Dims>)
+            stream << attribute.name << ": " << to_string(value) << '\n';
         },
         attribute.get(arguments.options));
   }

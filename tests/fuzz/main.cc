@@ -29,6 +29,7 @@ namespace {
 
 constexpr int64_t kHostMemoryCap = 8 << 20;
 constexpr int64_t kDeviceMemoryCap = 64 << 10;  // simulated threads are slow
+constexpr int64_t kDeviceScratch = 128 << 10;   // what two sorts or scans reserve at the least
 constexpr unsigned kSecondsForACall = 120;
 // Fewer than this share reaching the kernels would mean that the arguments are badly drawn.
 constexpr double kLeastShareRun = 0.02;
@@ -41,12 +42,12 @@ std::string how_to_repeat;
 
 class CappedAllocator final : public Allocator {
  public:
-  explicit CappedAllocator(int filler) : filler_(filler) {}
+  CappedAllocator(int64_t cap, int filler) : cap_(cap), filler_(filler) {}
 
   Array allocate(const ArraySpec& spec, void* /*stream*/) override {
     void* data = nullptr;
-    const int64_t cap = spec.device.is_cpu() ? kHostMemoryCap : kDeviceMemoryCap;
-    if (spec.bytes() > cap || posix_memalign(&data, kWorkspaceAlignment, spec.bytes()) != 0) {
+
+    if (spec.bytes() > cap_ || posix_memalign(&data, kWorkspaceAlignment, spec.bytes()) != 0) {
       throw Error(Error::Kind::kMemory, "over the cap");
     }
     std::memset(data, filler_, spec.bytes());
@@ -54,13 +55,17 @@ class CappedAllocator final : public Allocator {
   }
 
  private:
+  int64_t cap_;
   int filler_;
 };
 
 std::vector<Array> run(const Call& call, const Plan& plan, int threads, int filler) {
-  CappedAllocator allocator(filler);
+  const bool on_host = call.device().is_cpu();
+  CappedAllocator allocator(on_host ? kHostMemoryCap : kDeviceMemoryCap, filler);
+  CappedAllocator scratch(on_host ? kHostMemoryCap : kDeviceMemoryCap + kDeviceScratch, filler);
   PoolExecutor executor(threads);
-  const Array workspace = allocator.allocate({DType::kBool, {plan.workspace_bytes}}, nullptr);
+
+  const Array workspace = scratch.allocate({DType::kBool, {plan.workspace_bytes}}, nullptr);
   return call.run(plan, {},
                   {&executor,
                    &allocator,

@@ -6,7 +6,7 @@ Each client is imported inside its builder, so that a process can call `install(
 from pathlib import Path
 
 import torch
-from bevops.demo.sweeps import read_sweep, simulate_sweep
+from bevops.sweeps import read_sweep, simulate_sweep
 
 POINTPILLARS = "pointpillars/pointpillars_hv_secfpn_8xb6-160e_kitti-3d-3class.py"
 # Two cars of the simulated street, with z at the bottom face.

@@ -1,4 +1,7 @@
-"""The operators as Huawei's `mx_driving` names them. docs/migration.md lists the differences."""
+"""The operators as Huawei's `mx_driving` names them.
+
+docs/guide/migration.md lists the differences.
+"""
 
 from __future__ import annotations
 
@@ -14,7 +17,7 @@ from bevops.compat._boxes import box_pair
 from bevops.compat._errors import own_errors
 from bevops.compat._modules import require_not_imported, stand_in
 from bevops.compat._types import under_autocast, widened, without_autocast
-from bevops.sampling import Mode, PaddingMode
+from bevops.ops.sampling.grid_sample import Mode, PaddingMode
 
 __all__ = [
     "bev_pool_v2",

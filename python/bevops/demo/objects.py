@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bevops.demo.sweeps import Floats
+from bevops.sweeps import Floats
 
 GROUND_CELL = 3.0
 SHORTEST_VEHICLE, LONGEST_VEHICLE = 1.5, 7.0

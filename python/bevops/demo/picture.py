@@ -14,7 +14,7 @@ from bevops.demo.scene import (
     REACH,
     Scene,
 )
-from bevops.demo.sweeps import Floats
+from bevops.sweeps import Floats
 
 SIDE = 3 * MAP_CELLS
 HEADER_ROWS = 64

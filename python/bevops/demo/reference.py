@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bevops.demo.sweeps import Floats
+from bevops.sweeps import Floats
 
 
 def _squared_distances(x: Floats, point: Floats) -> Floats:

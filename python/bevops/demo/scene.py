@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 import bevops
 from bevops.demo import objects, reference
-from bevops.demo.errors import SweepError
 from bevops.demo.steps import Steps
-from bevops.demo.sweeps import Floats
+from bevops.sweeps import Floats
+from bevops.sweeps.errors import SweepError
 
 REACH = 30.0  # metres from the sensor to the edge of the map
 MAP_CELLS = 200

@@ -18,8 +18,15 @@ class _SymbolicSizes:
     def __init__(self, options: dict[str, Any]) -> None:
         self._options = options
 
-    def attribute(self, name: str, default: int) -> Any:
-        return self._options.get(name, default)
+    def attribute(self, name: str, index: int | None, plain: int) -> Any:
+        given = self._options.get(name, plain)
+        return given[index] if index is not None and isinstance(given, (list, tuple)) else given
+
+    @staticmethod
+    def must_not_be_negative(size: Any) -> bool:
+        from torch.fx.experimental.symbolic_shapes import expect_true
+
+        return bool(expect_true(size >= 0))
 
     @staticmethod
     def must_equal(a: Any, b: Any) -> bool:
@@ -53,6 +60,8 @@ def keep_inside(size: Any) -> None:
 
 def _plain(attribute: Attribute, value: Any) -> Any:
     """C++ checks plain numbers, so a symbol gives its example's value, or else a legal one."""
+    if isinstance(value, list):
+        return [_plain(attribute, number) for number in value]
     legal = max(attribute.minimum, 0)
     if isinstance(value, torch.SymInt):
         if value.node.hint is not None:

@@ -30,21 +30,13 @@ BY_TENSORS = {
     for name in operators()
     if any(entry.type == "float" for entry in schema(name).attributes)
 }
-# The inputs that autocast narrows, as it does a matrix product's. Sampling keeps its input's type,
-# as in PyTorch, since images may hold depths or flow. Coordinates, boxes and points never narrow.
-NARROWED_BY_AUTOCAST = {
-    "geometric_kernel_attention": "value",
-    "ms_deform_attn": "value",
-    "deformable_aggregation": "features",
-    "bev_pool": "features",
-}
 
 
 def _attribute_signature(attribute: Attribute, by_tensors: bool) -> str:
     if by_tensors and attribute.type == "float":
         name = attribute.name
         return f"Tensor {name}" if attribute.required else f"Tensor? {name}=None"
-    kind = "SymInt" if attribute.type == "int" else attribute.type
+    kind = attribute.type.replace("int", "SymInt")
     text = f"{kind}{'?' * attribute.optional} {attribute.name}"
     return text if attribute.required else f"{text}={attribute.default!r}"
 
@@ -109,20 +101,25 @@ def _is_broadcast(tensor: torch.Tensor) -> bool:
     return any(isinstance(stride, int) and stride == 0 for stride in tensor.stride())
 
 
-def _define_autocast(declared: Schema, narrowed: str, device: str) -> None:
-    position = [entry.name for entry in declared.inputs].index(narrowed)
+def _define_autocast(declared: Schema, device: str) -> None:
+    positions = [i for i, entry in enumerate(declared.inputs) if entry.narrowed]
     operator = getattr(torch.ops.bevops, declared.name).default
     kind = device.lower()
 
     def kernel(*arguments: Any) -> Any:
         cast = list(arguments)
-        features = cast[position]
         # CPU metadata can bring a call with CUDA data here.
-        narrows = features.dtype == torch.float32 and features.device.type == kind
-        dtype = torch.get_autocast_dtype(kind) if narrows else features.dtype
-        # A narrow copy would hold every repeat, so then only the result is narrowed.
-        if narrows and not _is_broadcast(features):
-            cast[position] = features.to(dtype)
+        narrowed = [
+            i
+            for i in positions
+            if cast[i] is not None and (cast[i].dtype, cast[i].device.type) == (torch.float32, kind)
+        ]
+        first = positions[0]
+        dtype = torch.get_autocast_dtype(kind) if first in narrowed else cast[first].dtype
+        for i in narrowed:
+            # A narrow copy would hold every repeat, so then only the result is narrowed.
+            if not _is_broadcast(cast[i]):
+                cast[i] = cast[i].to(dtype)
         with torch.autocast(kind, enabled=False):
             result = operator(*cast)
         return result if result.dtype == dtype else result.to(dtype)
@@ -141,9 +138,9 @@ def _register(declared: Schema) -> None:
         _define_by_tensors(declared)
     if declared.name in FILLING:
         _define_filling(declared)
-    if declared.name in NARROWED_BY_AUTOCAST:
+    if any(entry.narrowed for entry in declared.inputs):
         for device in DEVICES:
-            _define_autocast(declared, NARROWED_BY_AUTOCAST[declared.name], device)
+            _define_autocast(declared, device)
 
 
 def forms(name: str) -> list[str]:

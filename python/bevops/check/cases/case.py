@@ -1,5 +1,6 @@
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from inspect import signature
 from typing import Any
 
@@ -46,3 +47,9 @@ class OperatorCase:
             else array.dtype.name
             for i, array in enumerate(arrays)
         ]
+
+
+def other_kernels(case: OperatorCase, options: Any = None, **shapes: Any) -> OperatorCase:
+    """The same call on other `shapes`, which are arguments of its `make`."""
+    make = partial(case.make, **shapes)
+    return replace(case, make=make, options=options or case.options, only_other_kernels=True)

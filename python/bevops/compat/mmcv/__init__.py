@@ -1,4 +1,7 @@
-"""The operators as `mmcv.ops` 2.2 names them. docs/migration.md lists the differences."""
+"""The operators as `mmcv.ops` 2.2 names them.
+
+docs/guide/migration.md lists the differences.
+"""
 
 from functools import cache
 from importlib import import_module

@@ -11,7 +11,7 @@ from bevops.compat._errors import own_errors
 from bevops.compat.mmcv.attention import LEVEL_NAMES, MultiScaleDeformableAttnFunction
 from bevops.compat.mmcv.grid import range_with_mmcv_cells
 from bevops.compat.mmcv.voxels import SCATTER_NAMES, reduce_in_voxels
-from bevops.points.voxels import Reduction
+from bevops.ops.voxels.voxel_reduce import Reduction
 from bevops.torch import recording
 
 __all__ = [

@@ -11,7 +11,7 @@ from torch.nn.functional import pad
 import bevops
 from bevops.compat._errors import own_errors
 from bevops.compat.mmcv.grid import range_with_mmcv_cells
-from bevops.points.voxels import Reduction
+from bevops.ops.voxels.voxel_reduce import Reduction
 
 __all__ = ["DynamicScatter", "Voxelization", "dynamic_scatter", "voxelization"]
 

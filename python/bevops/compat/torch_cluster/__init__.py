@@ -1,4 +1,7 @@
-"""The operators as `torch_cluster` 1.6.3 names them. docs/migration.md lists the differences."""
+"""The operators as `torch_cluster` 1.6.3 names them.
+
+docs/guide/migration.md lists the differences.
+"""
 
 from functools import cache
 from importlib.util import find_spec

@@ -1,5 +1,18 @@
-"""The operators' derivatives. Each is made of bevops's own operators, so it has derivatives too."""
+"""The operators' derivatives. Each is made of bevops's own operators, so it has derivatives too.
 
-from bevops.torch.gradients import boxes, features, points
+An operator with a backward operator needs nothing here. Further formulas are in a module of the
+operator's name.
+"""
 
-__all__ = ["boxes", "features", "points"]
+from importlib import import_module
+from pkgutil import iter_modules
+
+from bevops.schemas import operators
+from bevops.torch.dispatch import TRANSFORMABLE
+from bevops.torch.gradients import defaults
+
+for _module in iter_modules(__path__, f"{__name__}."):
+    import_module(_module.name)
+for _name in operators():
+    if _name not in TRANSFORMABLE:
+        defaults.register(_name)

@@ -93,10 +93,15 @@ def again(name: str, arguments: dict[str, Any], **changes: Any) -> Any:
     return call_recorded(name, values) if has_real_tensors(name, values) else call(name, values)
 
 
-def gradients_of(
-    name: str, flags: dict[str, str], arguments: dict[str, Any], wanted: set[str], **changes: Any
-) -> Gradients:
-    """The `wanted` gradients of an operator. `flags` names the attribute that asks for each."""
+@cache
+def flags_of(name: str) -> dict[str, str]:
+    """For each input that has a gradient, the backward operator's flag that asks for it."""
+    return {entry.gradient_of: entry.wanted_by for entry in schema(f"{name}_backward").outputs}
+
+
+def gradients_of(name: str, arguments: dict[str, Any], wanted: set[str], **changes: Any) -> Gradients:
+    """The `wanted` gradients of an operator, from its backward operator."""
+    flags = flags_of(name)
     if not wanted & flags.keys():
         return {}
     asked = {flag: key in wanted for key, flag in flags.items()}
@@ -112,24 +117,22 @@ def total_of(parts: list[Gradients]) -> Gradients:
     return total
 
 
-def first_derivative(name: str, flags: dict[str, str]) -> None:
-    """For an operator whose backward operator gives the gradients that `flags` ask for."""
-
-    @derivative_of(name)
-    def first(arguments: dict[str, Any], needed: set[str], grad: Tensor) -> Gradients:
-        return gradients_of(name, flags, arguments, needed, grad=grad)
-
-
-def first_derivative_only(name: str, flags: dict[str, str]) -> None:
-    first_derivative(name, flags)
-
-    @derivative_of(f"{name}_backward", reads=())
-    def second(*_: Any) -> Gradients:
-        raise NotImplementedError(f"{name}: second derivatives are not supported")
+def along_linear_input(
+    name: str, arguments: dict[str, Any], needed: set[str], key: str, direction: Tensor
+) -> Gradients:
+    """Second derivatives. The operator is linear in `key`, so the direction takes its place."""
+    moved = arguments | {key: direction}
+    found = gradients_of(name, moved, needed - {key})
+    return found | {"grad": again(name, moved)} if "grad" in needed else found
 
 
-def without_derivative(*names: str) -> None:
-    """For operators whose results are indices, which autograd leaves alone."""
-    for name in names:
-        for form in forms(name):
-            LIBRARY.impl(form, torch.library.fallthrough_kernel, "Autograd")
+def linear_in_each(name: str) -> None:
+    """Gives second derivatives to a product of inputs."""
+
+    @derivative_of(f"{name}_backward")
+    def second(arguments: dict[str, Any], needed: set[str], *directions: Tensor | None) -> Gradients:
+        parts = []
+        for (key, flag), direction in zip(flags_of(name).items(), directions, strict=True):
+            if direction is not None and arguments[flag]:
+                parts.append(along_linear_input(name, arguments, needed, key, direction))
+        return total_of(parts)

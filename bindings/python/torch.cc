@@ -1,0 +1,162 @@
+// PyTorch tensors, through DLPack. Nothing here is built against PyTorch, so one module serves
+// every release of it.
+#include <dlfcn.h>
+#include <nanobind/ndarray.h>
+#include <pthread.h>
+
+#include <array>
+#include <atomic>
+#include <optional>
+
+#include "core/fail.h"
+#include "core/runtime/memory.h"
+#include "framework.h"
+
+namespace bevops::python {
+namespace {
+
+using ParallelFor = int32_t (*)(int64_t begin, int64_t end, int64_t grain,
+                                void (*work)(int64_t begin, int64_t end, void* context),
+                                void* context);
+
+// PyTorch's threads are OpenMP's, which hang in a forked child.
+std::atomic<bool> forked = false;
+const int kWatchingForks = pthread_atfork(nullptr, nullptr, [] { forked = true; });
+
+// Exported from PyTorch 2.10 on.
+ParallelFor find_parallel_for() {
+  void* const library = dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD);
+  return library == nullptr ? nullptr
+                            : reinterpret_cast<ParallelFor>(dlsym(library, "torch_parallel_for"));
+}
+
+struct TorchObjects {
+  TorchObjects() {
+    for (size_t i = 0; i < dtypes.size(); ++i)
+      dtypes.at(i) = module.attr(to_str(name_of(static_cast<DType>(i))));
+  }
+
+  nb::module_ module = nb::module_::import_("torch");
+  nb::object tensor = module.attr("Tensor");
+  nb::object to_dlpack = nb::module_::import_("torch.utils.dlpack").attr("to_dlpack");
+  nb::object get_num_threads = module.attr("get_num_threads");
+  nb::object new_empty_strided = tensor.attr("new_empty_strided");
+  nb::object data_ptr = tensor.attr("data_ptr");
+  std::array<nb::object, kDTypeCount> dtypes;
+  ParallelFor parallel_for = find_parallel_for();
+};
+
+// Shares PyTorch's threads where it can, so that two pools do not compete.
+class TorchExecutor final : public Executor {
+ public:
+  explicit TorchExecutor(const TorchObjects& torch)
+      : pool_(nb::cast<int>(torch.get_num_threads())),
+        parallel_for_(forked ? nullptr : torch.parallel_for) {}
+
+  int threads() const override { return pool_.threads(); }
+
+  void run(int workers, const std::function<void(int)>& work) override {
+    if (parallel_for_ == nullptr) return pool_.run(workers, work);
+    const auto* pointer = &work;
+    const auto run_range = [](int64_t begin, int64_t end, void* context) {
+      for (int64_t worker = begin; worker < end; ++worker) {
+        (**static_cast<decltype(&pointer)>(context))(static_cast<int>(worker));
+      }
+    };
+    if (parallel_for_(0, workers, 1, run_range, static_cast<void*>(&pointer)) != 0) {
+      throw Error(Error::Kind::kDevice, "PyTorch's thread pool failed");
+    }
+  }
+
+ private:
+  PoolExecutor pool_;
+  ParallelFor parallel_for_;
+};
+
+std::optional<DType> dtype_from(nb::dlpack::dtype dtype) {
+  using Code = nb::dlpack::dtype_code;
+  const auto is = [dtype](Code code, int bits) {
+    return static_cast<Code>(dtype.code) == code && dtype.bits == bits;
+  };
+  if (is(Code::Float, 32)) return DType::kFloat32;
+  if (is(Code::Float, 64)) return DType::kFloat64;
+  if (is(Code::Float, 16)) return DType::kFloat16;
+  if (is(Code::Bfloat, 16)) return DType::kBFloat16;
+  if (is(Code::Int, 32)) return DType::kInt32;
+  if (is(Code::Int, 64)) return DType::kInt64;
+  return std::nullopt;
+}
+
+class Torch final : public Framework {
+ public:
+  Borrowed borrow(nb::handle array, Argument argument, Access /*access*/) const override {
+    const auto& torch = looked_up<TorchObjects>();
+    if (!nb::isinstance(array, torch.tensor)) {
+      fail_as(Error::Kind::kType, argument.op, argument.name,
+              " must be a tensor like the other arrays, got ", class_name(array));
+    }
+    // The capsule is never consumed, so it keeps the tensor and frees its own description.
+    Borrowed result{ArraySpec(), torch.to_dlpack(array)};
+    const auto& tensor =
+        *static_cast<nb::dlpack::dltensor*>(PyCapsule_GetPointer(result.keeper.ptr(), "dltensor"));
+    const std::optional<DType> dtype = dtype_from(tensor.dtype);
+    if (!dtype) fail_unsupported_type(argument, nb::repr(array.attr("dtype")).c_str());
+    if (tensor.ndim > kMaxRank) fail_rank(argument, tensor.ndim);
+
+    ArrayView& view = result.view;
+    view.dtype = *dtype;
+    view.data = static_cast<const char*>(tensor.data) + tensor.byte_offset;
+    // The dispatcher sends only CPU and CUDA tensors here. Pinned memory is the CPU's.
+    if (tensor.device.device_type == nb::device::cuda::value)
+      view.device = Device::cuda(tensor.device.device_id);
+    if (tensor.device.device_type == nb::device::rocm::value) {
+      fail(argument.op, argument.name, " must be on the CPU or a CUDA device, got a ROCm one");
+    }
+    for (int axis = 0; axis < tensor.ndim; ++axis) view.shape.push_back(tensor.shape[axis]);
+    for (int axis = 0; axis < tensor.ndim && tensor.strides != nullptr; ++axis)
+      view.strides.push_back(tensor.strides[axis]);
+    if (tensor.strides == nullptr) view.strides = dense_strides(view.shape);
+    return result;
+  }
+
+  Allocated allocate(const ArraySpec& spec, nb::handle like) const override {
+    const auto& torch = looked_up<TorchObjects>();
+    try {
+      const nb::object tensor = torch.new_empty_strided(
+          like, to_tuple(spec.shape), to_tuple(spec.strides),
+          nb::arg("dtype") = torch.dtypes.at(static_cast<size_t>(spec.dtype)));
+      return {tensor, PyLong_AsVoidPtr(torch.data_ptr(tensor).ptr())};
+    } catch (const nb::python_error& error) {
+      // On the CPU, PyTorch has no error of its own for this.
+      if (spec.device.is_cpu() && error.matches(PyExc_RuntimeError)) fail_to_allocate(spec);
+      throw;
+    }
+  }
+
+  void with_context(Device device, const std::function<void(Context)>& run) const override {
+    const auto& torch = looked_up<TorchObjects>();
+    TorchExecutor executor(torch);
+    Context context{.executor = &executor};
+    if (!device.is_cpu()) {
+      // As PyTorch's compiled code does, since torch.cuda.current_stream takes microseconds.
+      const nb::object stream =
+          torch.module.attr("_C").attr("_cuda_getCurrentRawStream")(device.index);
+      context.stream = PyLong_AsVoidPtr(stream.ptr());
+    }
+    run(context);
+  }
+
+  bool wants_determinism() const override {
+    return nb::cast<bool>(
+        looked_up<TorchObjects>().module.attr("are_deterministic_algorithms_enabled")());
+  }
+};
+
+}  // namespace
+
+const Framework& torch() {
+  static const Torch framework;
+  return framework;
+}
+
+}  // namespace bevops::python

@@ -1,0 +1,4 @@
+// Rearranging arrays.
+#pragma once
+
+#include "bevops/la_preprocess.h"

@@ -1,0 +1,4 @@
+// Sums over groups of rows.
+#pragma once
+
+#include "bevops/bev_pool.h"

@@ -1,0 +1,5 @@
+"""Rotated boxes."""
+
+from bevops.ops.boxes.nms import *
+from bevops.ops.boxes.overlap import *
+from bevops.ops.boxes.points_in_boxes import *

@@ -1,0 +1,3 @@
+"""Rearranging arrays."""
+
+from bevops.ops.layout.la_preprocess import *

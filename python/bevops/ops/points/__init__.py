@@ -1,0 +1,4 @@
+"""Searching and sampling point clouds."""
+
+from bevops.ops.points.farthest_point_sample import *
+from bevops.ops.points.neighbors import *

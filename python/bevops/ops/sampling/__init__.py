@@ -1,0 +1,5 @@
+"""Reading images and feature pyramids at given positions."""
+
+from bevops.ops.sampling.deformable import *
+from bevops.ops.sampling.geometric_kernel_attention import *
+from bevops.ops.sampling.grid_sample import *

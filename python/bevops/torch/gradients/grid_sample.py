@@ -1,0 +1,36 @@
+"""The second derivatives of grid_sample."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from bevops.torch.gradients.formula import Gradients, again, along_linear_input, derivative_of, gradients_of, linear_in_each, total_of
+from bevops.torch.inference import keep_inside
+
+@derivative_of("grid_sample_backward")
+def _grid_sample_backward(
+    arguments: dict[str, Any],
+    needed: set[str],
+    along_input: Tensor | None,
+    along_grid: Tensor | None,
+) -> Gradients:
+    parts = []
+    if along_input is not None and arguments["input_grad"]:
+        parts.append(
+            along_linear_input(
+                "grid_sample", arguments, needed, "input", along_input
+            )
+        )
+    if along_grid is not None and arguments["grid_grad"]:
+        # A step along the grid's x or y samples the image's derivative along that axis.
+        for axis, order in enumerate(("derivative_x", "derivative_y")):
+            step = along_grid[:, None, :, :, axis]
+            moved = arguments | {order: arguments[order] + 1}
+            scaled = arguments["grad"] * step
+            parts.append(gradients_of("grid_sample", moved, needed, grad=scaled))
+            if "grad" in needed:
+                parts.append({"grad": again("grid_sample", moved) * step})
+    return total_of(parts)
+
+

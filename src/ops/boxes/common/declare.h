@@ -1,0 +1,24 @@
+// What the box operators' schemas share.
+#pragma once
+
+#include "core/schema/declare.h"
+
+namespace bevops::declare {
+
+template <class Options>
+Attribute box_format() {
+  return choice("format", &Options::format, {"xyxyr", "xywhr", "xyzxyzr", "xyzwhdr"});
+}
+inline Size box_columns() { return by_choice("format", {5, 5, 7, 7}); }
+
+template <class Options>
+Attribute box_3d_format() {
+  return choice("format", &Options::format, {"xyzxyzr", "xyzwhdr"});
+}
+
+template <class Options>
+Attribute box_origin() {
+  return choice("origin", &Options::origin, {"center", "bottom"});
+}
+
+}  // namespace bevops::declare

@@ -1,0 +1,1 @@
+BEVOPS_OPERATOR(la_preprocess)

@@ -1,0 +1,123 @@
+// knn on the CPU. The trees say how many finite points each scene has, so the result is allocated
+// before the one search.
+#include <numeric>
+
+#include "core/views/dispatch.h"
+#include "cpu/vector_backend.h"
+#include "ops/points/neighbors/knn_plan.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ops/points/neighbors/knn_cpu.cc"
+#include <hwy/foreach_target.h>
+
+#include <hwy/highway.h>
+
+#include "ops/points/neighbors/edges-inl.h"
+#include "ops/points/neighbors/knn_search-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace bevops::HWY_NAMESPACE {
+namespace {
+
+using namespace neighbors;
+
+bool is_same_array(const std::optional<ArrayView>& a, const std::optional<ArrayView>& b) {
+  if (!a || !b) return !a && !b;
+  return a->data == b->data && a->dtype == b->dtype && a->shape == b->shape &&
+         a->strides == b->strides;
+}
+
+bool searches_itself(const Call& call) {
+  const Call::Inputs& inputs = call.inputs();
+  const CloudInputs x = inputs_of(call, kX);
+  const CloudInputs y = inputs_of(call, kY);
+  return is_same_array(inputs[x.points], inputs[y.points]) &&
+         is_same_array(inputs[x.offsets], inputs[y.offsets]) &&
+         is_same_array(inputs[x.ids.value()], inputs[y.ids.value()]);
+}
+
+template <class Real>
+class KnnJob {
+ public:
+  KnnJob(const KnnPlan& plan, Job& job)
+      : plan_(plan),
+        job_(job),
+        scenes_x_(scenes_of(job, kX)),
+        scenes_y_(scenes_of(job, kY)),
+        x_(plan.x, job),
+        y_(x_),
+        starts_(job.at<int64_t>(plan.starts)) {
+    build_forest(plan.x, job, points_of(job.call, kX), scenes_x_);
+    if (searches_itself(job.call)) return;
+    build_forest(plan.y, job, points_of(job.call, kY), scenes_y_);
+    y_ = {plan.y, job};
+  }
+
+  void find_edges() {
+    const int64_t queries = y_.points.size;
+    std::fill_n(starts_, queries + 1, 0);
+    for_each_run({0, queries}, [this](const Points<Real>& run, Range /*scene*/, int64_t k) {
+      for (int64_t i = 0; i < run.size; ++i) starts_[run.index(i) + 1] = k;
+    });
+    std::partial_sum(starts_, starts_ + queries + 1, starts_);
+
+    const EdgeRows rows = allocate_edges(job_, starts_[queries]);
+    job_.for_each_task(plan_.split, [&](int64_t worker, int64_t task) {
+      const Range tile = piece(task, plan_.tile_queries, queries);
+      fill_query_row(rows.queries, starts_, tile);
+      for_each_run(tile, [&](const Points<Real>& run, Range scene, int64_t k) {
+        const KnnScene<Real> search{x_,
+                                    Forest<Real>::root(scene),
+                                    k,
+                                    plan_.rule.skips_self,
+                                    starts_,
+                                    rows.neighbors,
+                                    job_.at<Real>(plan_.packet, worker),
+                                    job_.at<double>(plan_.shortlists, worker),
+                                    plan_.shortlists.size()};
+        with_dimensions(run.dimensions, [&]<int kDimensions>() {
+          PacketSearch<Real, kDimensions>::run(search, run);
+        });
+      });
+    });
+  }
+
+ private:
+  // Calls visit(queries, their scene in x, how many neighbours each gets) for the queries at
+  // `places` that get any.
+  template <class Visit>
+  void for_each_run(Range places, Visit visit) const {
+    scenes_y_.for_each_scene(places, [&](int64_t scene, Range members) {
+      const Range finite = y_.finite_places(members);
+      const Range run{std::max(places.begin, finite.begin), std::min(places.end, finite.end)};
+      const Range candidates = scenes_x_.points_in(scene);
+      const int64_t k = std::min(
+          plan_.rule.cap, x_.finite_places(candidates).size() - (plan_.rule.skips_self ? 1 : 0));
+      if (k > 0 && run.size() > 0) visit(y_.points.part(run), candidates, k);
+    });
+  }
+
+  const KnnPlan& plan_;
+  Job& job_;
+  SceneIndex scenes_x_;
+  SceneIndex scenes_y_;
+  Forest<Real> x_;
+  Forest<Real> y_;
+  int64_t* starts_;
+};
+
+void run(const KnnPlan& plan, Job& job) {
+  with_real_type(plan.x.real, [&]<class Real>() { KnnJob<Real>(plan, job).find_edges(); });
+}
+
+}  // namespace
+}  // namespace bevops::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace bevops {
+
+BEVOPS_VECTOR_BACKEND(neighbors::knn_on_cpu, neighbors::KnnPlan, plan_knn, run)
+
+}  // namespace bevops
+#endif

@@ -1,0 +1,8 @@
+BEVOPS_OPERATOR(deformable_aggregation)
+BEVOPS_OPERATOR(deformable_aggregation_backward)
+BEVOPS_OPERATOR(geometric_kernel_attention)
+BEVOPS_OPERATOR(geometric_kernel_attention_backward)
+BEVOPS_OPERATOR(grid_sample)
+BEVOPS_OPERATOR(grid_sample_backward)
+BEVOPS_OPERATOR(ms_deform_attn)
+BEVOPS_OPERATOR(ms_deform_attn_backward)

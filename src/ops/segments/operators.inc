@@ -1,0 +1,2 @@
+BEVOPS_OPERATOR(bev_pool)
+BEVOPS_OPERATOR(bev_pool_backward)

@@ -1,0 +1,4 @@
+BEVOPS_OPERATOR(voxel_coords)
+BEVOPS_OPERATOR(voxel_reduce)
+BEVOPS_OPERATOR(voxel_reduce_backward)
+BEVOPS_OPERATOR(voxelize)
