@@ -38,6 +38,20 @@ class Output(NamedTuple):
 
 @dataclass(frozen=True)
 class Schema:
+    """An operator's declaration, as `schema` returns it.
+
+    Attributes:
+        name: The operator's name.
+        inputs: The arrays that it takes, with their shapes and types.
+        attributes: Its other arguments, with their defaults and choices.
+        outputs: The arrays that it returns.
+        text: All of that as a table, which is what `print` shows.
+
+    Example:
+        >>> [each.name for each in bevops.schema("knn_graph").attributes]
+        ['k', 'loop']
+    """
+
     name: str
     inputs: tuple[Input, ...]
     attributes: tuple[Attribute, ...]
@@ -49,13 +63,32 @@ class Schema:
 
 
 def operators() -> list[str]:
-    """The names that `schema` and `plan` take."""
+    """Lists the operators.
+
+    Returns:
+        The names that `schema` and `plan` take.
+
+    Example:
+        >>> "grid_sample" in bevops.operators()
+        True
+    """
     return list(_native.operators)
 
 
 @cache
 def schema(operator: str) -> Schema:
-    """An operator's inputs, attributes and outputs. Print it to read it."""
+    """Gives an operator's declaration: its inputs, attributes and outputs.
+
+    Args:
+        operator: One of the names from `operators()`.
+
+    Returns:
+        A `Schema`. Print it to read it.
+
+    Example:
+        >>> [(each.name, each.shape) for each in bevops.schema("grid_sample").inputs]
+        [('input', '[N,C,H,W]'), ('grid', '[N,Ho,Wo,2]')]
+    """
     if operator not in _native.operators:
         raise ValueError(f"operator must be one of {', '.join(operators())}, got {operator!r}")
     declared = _native.operators[operator].describe()

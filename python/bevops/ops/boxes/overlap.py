@@ -27,11 +27,30 @@ def boxes_overlap_bev(
     margin: float = 0.0,
     degrees: bool = False,
 ) -> Array:
-    """Measures the overlap of rotated boxes seen from above: `[M,N]`, or `[M]` when `aligned`.
+    """Measures how much rotated boxes overlap, seen from above.
 
-    `mode` gives the common area, that area over the union's, or that area over a's. Boxes with a
-    gap between them give exactly 0. `clockwise=True` maps an offset (u, v) to
-    (u cos - v sin, u sin + v cos), as mmcv does. Boxes first grow by `margin / 2` on every side.
+    Boxes with a gap between them give exactly 0. The result is differentiable in both arrays.
+
+    Args:
+        boxes_a: `[M,5]` or `[M,7]`, according to `format`.
+        boxes_b: `[N,5]` or `[N,7]`, in the same format.
+        format: The columns: "xywhr" (centre, size, angle), "xyxyr" (corners before turning, angle),
+            or their 7-column forms "xyzwhdr" and "xyzxyzr", whose z is ignored.
+        mode: "overlap" for the common area, "iou" for that area over the union's, or "iof" for that
+            area over the area of the box from `boxes_a`.
+        clockwise: Whether a positive angle turns x towards y, as in mmcv. False negates the angle.
+        aligned: Whether to pair row i with row i only, which needs M = N.
+        margin: Each box first grows by half of this on every side.
+        degrees: Whether angles are in degrees rather than radians.
+
+    Returns:
+        `[M,N]`, or `[M]` when `aligned`. It is float64 if either input is, and otherwise float32.
+
+    Example:
+        >>> car = np.float32([[0, 0, 4, 2, 0]])
+        >>> others = np.float32([[1, 0, 4, 2, 0], [0, 0, 2, 2, 0], [9, 0, 4, 2, 0]])
+        >>> bevops.boxes_overlap_bev(car, others).tolist()
+        [[6.0, 4.0, 0.0]]
     """
     result: Array = call(
         "boxes_overlap_bev", boxes_a, boxes_b, format, mode, clockwise, aligned, margin, degrees
@@ -51,7 +70,22 @@ def boxes_overlap_bev_backward(
     margin: float = 0.0,
     degrees: bool = False,
 ) -> tuple[Array, Array]:
-    """The gradients of `boxes_a` and `boxes_b`, from that of `boxes_overlap_bev`'s result."""
+    """The gradients of `boxes_overlap_bev`, for use without autograd.
+
+    Args:
+        grad: The gradient of the result: `[M,N]`, or `[M]` when `aligned`.
+        boxes_a, boxes_b: The boxes, `[M,5 or 7]` and `[N,5 or 7]`.
+        format, mode, clockwise, aligned, margin, degrees: The options of the forward call.
+
+    Returns:
+        `(grad_a, grad_b)`, with the shapes and types of `boxes_a` and `boxes_b`.
+
+    Example:
+        >>> small, large = np.float32([[0, 0, 4, 2, 0]]), np.float32([[0, 0, 8, 8, 0]])
+        >>> grad_a, grad_b = bevops.boxes_overlap_bev_backward(np.float32([[1]]), small, large)
+        >>> grad_a[0, 2:4].tolist()  # the common area is the small box's w * h
+        [2.0, 4.0]
+    """
     options = format, mode, clockwise, aligned, margin, degrees
     result: tuple[Array, Array] = call(
         "boxes_overlap_bev_backward", grad, boxes_a, boxes_b, *options
@@ -69,9 +103,27 @@ def boxes_iou_3d(
     clockwise: bool = True,
     degrees: bool = False,
 ) -> Array:
-    """The IoU by volume of upright boxes `[M,7]` and `[N,7]`: `[M,N]`, or `[M]` when `aligned`.
+    """The intersection over union (IoU), by volume, of boxes that turn about the z axis.
 
-    `origin` says whether z names a box's centre or its bottom face.
+    The result is differentiable in both arrays.
+
+    Args:
+        boxes_a: `[M,7]`.
+        boxes_b: `[N,7]`.
+        aligned: Whether to pair row i with row i only, which needs M = N.
+        origin: Whether z in "xyzwhdr" is a box's "center" or its "bottom" face.
+        format: The columns: "xyzwhdr" (centre, size, angle) or "xyzxyzr" (corners before turning,
+            angle).
+        clockwise: Whether a positive angle turns x towards y, as in mmcv. False negates the angle.
+        degrees: Whether angles are in degrees rather than radians.
+
+    Returns:
+        `[M,N]`, or `[M]` when `aligned`. It is float64 if either input is, and otherwise float32.
+
+    Example:
+        >>> tall, short = np.float32([[0, 0, 0, 2, 2, 4, 0]]), np.float32([[0, 0, 1, 2, 2, 2, 0]])
+        >>> bevops.boxes_iou_3d(tall, short).tolist()
+        [[0.5]]
     """
     result: Array = call(
         "boxes_iou_3d", boxes_a, boxes_b, format, origin, clockwise, aligned, degrees
@@ -90,7 +142,22 @@ def boxes_iou_3d_backward(
     clockwise: bool = True,
     degrees: bool = False,
 ) -> tuple[Array, Array]:
-    """The gradients of `boxes_a` and `boxes_b`, from that of `boxes_iou_3d`'s result."""
+    """The gradients of `boxes_iou_3d`, for use without autograd.
+
+    Args:
+        grad: The gradient of the result: `[M,N]`, or `[M]` when `aligned`.
+        boxes_a, boxes_b: The boxes, `[M,7]` and `[N,7]`.
+        aligned, origin, format, clockwise, degrees: The options of the forward call.
+
+    Returns:
+        `(grad_a, grad_b)`, with the shapes and types of `boxes_a` and `boxes_b`.
+
+    Example:
+        >>> small, large = np.float32([[0, 0, 0, 2, 2, 2, 0]]), np.float32([[0, 0, 0, 4, 4, 4, 0]])
+        >>> grad_a, grad_b = bevops.boxes_iou_3d_backward(np.float32([[1]]), small, large)
+        >>> grad_a[0, 3:6].tolist()  # the IoU is the small box's volume over 64
+        [0.0625, 0.0625, 0.0625]
+    """
     options = format, origin, clockwise, aligned, degrees
     result: tuple[Array, Array] = call("boxes_iou_3d_backward", grad, boxes_a, boxes_b, *options)
     return result

@@ -18,11 +18,28 @@ def la_preprocess(
     dtype: Any = None,
     out: Sequence[Array] | None = None,
 ) -> tuple[Array, Array, Array]:
-    """Turns each `[B,S,N,D]` array into a contiguous half-precision `[B,N,S',D]`, in one pass.
+    """Transposes, pads and casts the inputs of attention, in one pass.
 
-    S' is the array's own S rounded up to a multiple of `align_len`. The new rows are zero, and
-    still draw softmax weight unless they are masked. `dtype` is float16 (the default) or bfloat16.
-    `out` takes three contiguous arrays to fill.
+    The padding rows are zero. A zero key still draws softmax weight, so mask them in the attention.
+
+    Args:
+        query, key, value: `[B,S,N,D]` as (batch, tokens, heads, channels), in float16, bfloat16 or
+            float32. Each has its own S, N and D.
+        align_len: Each S is rounded up to S', a multiple of this positive number.
+        dtype: The results' type, float16 or bfloat16. None means float16.
+        out: Three contiguous arrays to fill in place of new ones. Such a call is not
+            differentiable.
+
+    Returns:
+        The query, key and value, each a contiguous `[B,N,S',D]`.
+
+    Example:
+        >>> tokens = np.ones((1, 3, 2, 8), np.float32)
+        >>> query, key, value = bevops.la_preprocess(tokens, tokens, tokens, align_len=4)
+        >>> key.shape, key.dtype.name
+        ((1, 2, 4, 8), 'float16')
+        >>> key[0, 0, :, 0].tolist()
+        [1.0, 1.0, 1.0, 0.0]
     """
     half = "float16" if dtype is None else dtype_name(dtype)
     result: tuple[Array, Array, Array] = call(

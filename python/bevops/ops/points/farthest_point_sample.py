@@ -17,11 +17,26 @@ def farthest_point_sample(
     counts: "Metadata | None" = None,
     starts: "Metadata | None" = None,
 ) -> Array:
-    """Picks `count` points, each the farthest from those before it, with ties to the lower index.
+    """Picks well-spread points, each the farthest from those picked before it.
 
-    Returns int64 indices along N: `[count]` for `points [N,D]`, and `[B,count]` for `[B,N,D]` or
-    for `[N,D]` with offsets `ptr [B+1]`. The first pick is `start`, counted within its scene.
-    `starts [B]` and `counts [B]` give each scene its own; a row ends in -1 after its count.
+    Ties go to the lower index. Each scene, or point cloud of a batch, is sampled by itself.
+
+    Args:
+        points: `[N,D]`, or `[B,N,D]` for B scenes of one size.
+        count: How many to pick in each scene. Once every distinct point is picked, the scene's
+            first point repeats.
+        ptr: Offsets `[B+1]` that divide `[N,D]` into scenes: scene i is rows `ptr[i]:ptr[i+1]`.
+        start: The first pick, counted from the start of its scene.
+        counts: `[B]`: a count for each scene, at most `count`. The rest of its row is -1.
+        starts: `[B]`: a first pick for each scene, in place of `start`.
+
+    Returns:
+        int64 indices along N: `[count]` for `[N,D]` without `ptr`, and otherwise `[B,count]`.
+
+    Example:
+        >>> line = np.float32([[0], [1], [2], [4], [10]])
+        >>> bevops.farthest_point_sample(line, 3).tolist()
+        [0, 4, 3]
     """
     rank = getattr(points, "ndim", 3)
     if rank not in (2, 3):

@@ -13,11 +13,28 @@ def geometric_kernel_attention(
     sampling_locations: Array,
     attention_weights: Array,
 ) -> Array:
-    """Sums weighted pixels of `value [B,K,H,D]` for each query, giving `[B,Q,H*D]`.
+    """Sums weighted pixels of a feature pyramid for each query and head, as in MapTR.
 
-    `spatial_shapes [L,2]` holds each level's (height, width), and `level_start_index [L]` its first
-    key. `sampling_locations [B,Q,H,L,P,2]` are (x, y) in pixels, truncated and clamped.
-    `attention_weights [B,Q,H,L,P]` are used as given. Twice differentiable in value and weights.
+    There is no interpolation. The result is twice differentiable in the value and the weights.
+
+    Args:
+        value: `[B,K,H,D]` as (batch, pixels, heads, channels). The K pixels are those of L feature
+            maps, or levels, each flattened row by row.
+        spatial_shapes: `[L,2]`: each level's (height, width).
+        level_start_index: `[L]`: where each level begins along K.
+        sampling_locations: `[B,Q,H,L,P,2]`: (x, y) in pixels of P points for each query, head and
+            level, as floats or integers. They are truncated, and clamped to the level.
+        attention_weights: `[B,Q,H,L,P]`: each point's weight. No softmax is applied.
+
+    Returns:
+        `[B,Q,H*D]`, of `value`'s type.
+
+    Example:
+        >>> value = np.float32([2, 4, 8]).reshape(1, 3, 1, 1)  # one level of 1 x 3 pixels
+        >>> locations = np.float32([1.7, 0]).reshape(1, 1, 1, 1, 1, 2)  # in pixel 1
+        >>> weights = np.full((1, 1, 1, 1, 1), 10, np.float32)
+        >>> bevops.geometric_kernel_attention(value, [[1, 3]], [0], locations, weights).tolist()
+        [[[40.0]]]
     """
     result: Array = call(
         "geometric_kernel_attention",
@@ -38,7 +55,27 @@ def geometric_kernel_attention_backward(
     sampling_locations: Array,
     attention_weights: Array,
 ) -> tuple[Array, Array]:
-    """Returns the gradients of `value` and `attention_weights`, given that of the result."""
+    """The gradients of `geometric_kernel_attention`, for use without autograd.
+
+    Args:
+        grad: `[B,Q,H*D]`: the gradient of the result.
+        value: `[B,K,H,D]`, as given to the forward call, like the rest.
+        spatial_shapes, level_start_index: The levels, `[L,2]` and `[L]`.
+        sampling_locations: `[B,Q,H,L,P,2]`, in pixels. They get no gradient.
+        attention_weights: `[B,Q,H,L,P]`.
+
+    Returns:
+        `(grad_value, grad_weights)`, with the shapes and types of those inputs.
+
+    Example:
+        >>> value = np.float32([2, 4, 8]).reshape(1, 3, 1, 1)  # one level of 1 x 3 pixels
+        >>> locations = np.float32([1.7, 0]).reshape(1, 1, 1, 1, 1, 2)  # in pixel 1
+        >>> weights = np.full((1, 1, 1, 1, 1), 10, np.float32)
+        >>> inputs = value, [[1, 3]], [0], locations, weights
+        >>> grads = bevops.geometric_kernel_attention_backward(np.float32([[[1]]]), *inputs)
+        >>> grads[0].ravel().tolist(), grads[1].item()
+        ([0.0, 10.0, 0.0], 4.0)
+    """
     result: tuple[Array, Array] = call(
         "geometric_kernel_attention_backward",
         grad,

@@ -18,10 +18,26 @@ def grid_sample(
     padding_mode: PaddingMode = "zeros",
     align_corners: bool = False,
 ) -> Array:
-    """Samples `input [N,C,H,W]` at `grid [N,Ho,Wo,2]`, whose points are (x, y) in [-1, 1].
+    """Reads images at fractional positions, as `torch.nn.functional.grid_sample` does in 2-D.
 
-    The mathematics is that of `torch.nn.functional.grid_sample`. The result `[N,C,Ho,Wo]` has the
-    input's type and memory format, and is twice differentiable.
+    The result is twice differentiable in the images and the grid.
+
+    Args:
+        input: `[N,C,H,W]`: the images, contiguous or channels-last for the best speed.
+        grid: `[N,Ho,Wo,2]`: the positions as (x, y), where an image spans -1 to 1.
+        mode: The interpolation: "bilinear", "nearest" or "bicubic".
+        padding_mode: What lies beyond the image: "zeros", its "border" pixels, or its "reflection".
+        align_corners: Whether -1 and 1 are the corner pixels' centres rather than their outer
+            edges.
+
+    Returns:
+        `[N,C,Ho,Wo]`, with `input`'s type and memory format.
+
+    Example:
+        >>> image = np.float32([[[[0, 10], [20, 30]]]])
+        >>> centre = np.zeros((1, 1, 1, 2), np.float32)
+        >>> bevops.grid_sample(image, centre).item()
+        15.0
     """
     result: Array = call("grid_sample", input, grid, mode, padding_mode, align_corners)
     return result
@@ -35,7 +51,24 @@ def grid_sample_backward(
     padding_mode: PaddingMode = "zeros",
     align_corners: bool = False,
 ) -> tuple[Array, Array]:
-    """Returns the gradients of `input` and `grid`, given the gradient of `grid_sample`'s result."""
+    """The gradients of `grid_sample`, for use without autograd.
+
+    Args:
+        grad: `[N,C,Ho,Wo]`: the gradient of the result.
+        input, grid: The images `[N,C,H,W]` and the positions `[N,Ho,Wo,2]`.
+        mode, padding_mode, align_corners: The options of the forward call.
+
+    Returns:
+        `(grad_input, grad_grid)`, with the shapes and types of `input` and `grid`.
+
+    Example:
+        >>> image = np.float32([[[[0, 10], [20, 30]]]])
+        >>> centre = np.zeros((1, 1, 1, 2), np.float32)
+        >>> grad = np.ones((1, 1, 1, 1), np.float32)
+        >>> grad_image, grad_grid = bevops.grid_sample_backward(grad, image, centre)
+        >>> grad_image.ravel().tolist(), grad_grid.ravel().tolist()
+        ([0.25, 0.25, 0.25, 0.25], [10.0, 20.0])
+    """
     result: tuple[Array, Array] = call(
         "grid_sample_backward", grad, input, grid, mode, padding_mode, align_corners
     )

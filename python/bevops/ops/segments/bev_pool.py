@@ -36,11 +36,31 @@ def bev_pool(
     *,
     sorted: bool = False,
 ) -> Array:
-    """Sums rows of `features [B,N,H,W,C]` into a grid of `shape` (B,Z,Y,X,C), giving `[B,C,Z,Y,X]`.
+    """Sums depth-weighted camera features into a bird's-eye grid, as in BEVDet and BEVFusion.
 
-    Entry i adds `depth.flat[ranks_depth[i]]` times row `ranks_feat[i]` to cell `ranks_bev[i]`.
-    `depth` is `[B,N,D,H,W]`, or None for weights of 1. Entries come in any order. `sorted` promises
-    that of `sort_bev_ranks`, which spares CUDA a sort.
+    The ranks are flat indices that list E entries, in any order. Entry i adds
+    `depth.flat[ranks_depth[i]]` times row `ranks_feat[i]` of the features to cell `ranks_bev[i]`.
+    The result is twice differentiable in the depth and the features.
+
+    Args:
+        depth: `[B,N,D,H,W]`: a weight for each of N cameras' pixels at D depths. None means 1.
+        features: `[B,N,H,W,C]`: a row of C channels for each pixel.
+        ranks_depth: `[E]`: indices over (B,N,D,H,W). It may be None if `depth` is.
+        ranks_feat: `[E]`: indices over (B,N,H,W).
+        ranks_bev: `[E]`: indices over (B,Z,Y,X).
+        shape: The grid's (B,Z,Y,X,C).
+        sorted: Promises that `ranks_bev` never falls, as after `sort_bev_ranks`. CUDA then skips
+            its own sort.
+
+    Returns:
+        `[B,C,Z,Y,X]` of `features`' type, with 0 in the cells that no entry reaches.
+
+    Example:
+        >>> depth = np.float32([0.25, 0.75]).reshape(1, 1, 2, 1, 1)  # one pixel, at two depths
+        >>> features = np.float32([8]).reshape(1, 1, 1, 1, 1)
+        >>> ranks = np.array([0, 1]), np.array([0, 0]), np.array([2, 0])
+        >>> bevops.bev_pool(depth, features, *ranks, (1, 1, 1, 3, 1)).ravel().tolist()
+        [6.0, 0.0, 2.0]
     """
     grid = _grid_of("bev_pool", features, shape)
     result: Array = call(
@@ -58,7 +78,28 @@ def bev_pool_backward(
     ranks_bev: Array,
     shape: Sequence[int],
 ) -> tuple[Array, Array]:
-    """Returns the gradients of `depth` (empty if it is None) and `features`."""
+    """The gradients of `bev_pool`, for use without autograd.
+
+    Args:
+        grad: `[B,C,Z,Y,X]`: the gradient of the result.
+        depth: `[B,N,D,H,W]` or None, as given to the forward call, like the rest.
+        features: `[B,N,H,W,C]`.
+        ranks_depth, ranks_feat, ranks_bev: The entries' flat indices, `[E]` each.
+        shape: The grid's (B,Z,Y,X,C).
+
+    Returns:
+        `(grad_depth, grad_features)`, with the shapes of those inputs. `grad_depth` is empty if
+        `depth` is None. It is float64 if any input is, and otherwise float32.
+
+    Example:
+        >>> depth = np.float32([0.25, 0.75]).reshape(1, 1, 2, 1, 1)  # one pixel, at two depths
+        >>> features = np.float32([8]).reshape(1, 1, 1, 1, 1)
+        >>> ranks = np.array([0, 1]), np.array([0, 0]), np.array([2, 0])
+        >>> grad = np.float32([4, 0, 0]).reshape(1, 1, 1, 1, 3)
+        >>> grads = bevops.bev_pool_backward(grad, depth, features, *ranks, (1, 1, 1, 3, 1))
+        >>> grads[0].ravel().tolist(), grads[1].item()
+        ([0.0, 32.0], 3.0)
+    """
     inputs = (grad, features, ranks_feat, ranks_bev, depth, ranks_depth)
     grid = _grid_of("bev_pool_backward", features, shape)
     result: tuple[Array, Array] = call(
@@ -80,7 +121,23 @@ def sort_bev_ranks(
 
 
 def sort_bev_ranks(ranks_depth: Any, ranks_feat: Any, ranks_bev: Any) -> tuple[Any, Any, Any]:
-    """Puts `bev_pool`'s entries in the order of their cells, which it then need not do itself."""
+    """Sorts `bev_pool`'s entries by cell, so that it need not do so in every call.
+
+    The sort is stable, so the pooled result keeps its bits.
+
+    Args:
+        ranks_depth: `[E]`: each entry's index in the depth, or None.
+        ranks_feat: `[E]`: each entry's row of the features.
+        ranks_bev: `[E]`: each entry's cell.
+
+    Returns:
+        `(ranks_depth, ranks_feat, ranks_bev)` in the new order, for `bev_pool(..., sorted=True)`.
+
+    Example:
+        >>> ranks = np.array([0, 1, 2]), np.array([7, 8, 9]), np.array([5, 3, 5])
+        >>> [each.tolist() for each in bevops.sort_bev_ranks(*ranks)]
+        [[1, 0, 2], [8, 7, 9], [3, 5, 5]]
+    """
     given = [ranks_feat, ranks_bev] if ranks_depth is None else [ranks_depth, ranks_feat, ranks_bev]
     if not (all(map(is_tensor, given)) or all(isinstance(ranks, np.ndarray) for ranks in given)):
         kinds = [type(ranks).__name__ for ranks in given]

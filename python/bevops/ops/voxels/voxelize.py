@@ -44,13 +44,32 @@ def voxelize(
     ptr: "Metadata | None" = None,
     batch: "Metadata | None" = None,
 ) -> tuple[Array, Array, Array]:
-    """Gathers `points [N,F]`, whose first columns are x, y and z, into the cells of a grid.
+    """Gathers points into the cells of a grid, dropping those outside it.
 
-    `voxel_size` is (x, y, z), and `point_range` the low and then the high corner. Returns
-    `voxels [V,max_points,F]` padded with 0, int32 `coords [V,3]` as (z, y, x), and int64
-    `counts [V]`. Voxels come in first-seen order and keep their earliest points. With scenes,
-    `max_voxels` holds for each, and coords begin with the scene. `voxels` is differentiable in
-    `points`.
+    Voxels, the occupied cells, come in the order of their first points. `voxels` is twice
+    differentiable in `points`.
+
+    Args:
+        points: `[N,F]`, whose first three columns are x, y and z.
+        voxel_size: A cell's size as (x, y, z).
+        point_range: The grid's low corner and then its high one: (x, y, z, x, y, z).
+        max_points: The most points in a voxel. It keeps its earliest.
+        max_voxels: The most voxels in a scene. Once there are this many, they still fill.
+        ptr: Offsets `[B+1]` that divide the points into scenes, each with its own grid. Scene i is
+            rows `ptr[i]:ptr[i+1]`.
+        batch: Each point's scene as sorted ids `[N]`, in place of offsets.
+
+    Returns:
+        `(voxels, coords, counts)`. `voxels [V,max_points,F]` holds the points, padded with 0.
+        `coords` is int32 `[V,3]` as (z, y, x), or with scenes `[V,4]` as (scene, z, y, x). `counts`
+        is int64 `[V]`: how many points each voxel keeps.
+
+    Example:
+        >>> points = np.float32([[2.5, 0, 0], [0, 1, 0], [9, 0, 0], [2, 0.5, 0]])
+        >>> grid = (1, 1, 1), (0, 0, 0, 4, 4, 1)
+        >>> voxels, coords, counts = bevops.voxelize(points, *grid, max_points=3, max_voxels=10)
+        >>> voxels.shape, coords.tolist(), counts.tolist()
+        ((2, 3, 3), [[0, 0, 2], [0, 1, 0]], [2, 1])
     """
     result: tuple[Array, Array, Array] = _call_on_grid(
         "voxelize", points, ptr, batch, voxel_size, point_range, max_points, max_voxels
@@ -66,9 +85,25 @@ def voxel_coords(
     ptr: "Metadata | None" = None,
     batch: "Metadata | None" = None,
 ) -> Array:
-    """Each point's cell in the grid of `voxelize`, as int32 `[N,3]`: (z, y, x), or all -1 outside.
+    """Finds each point's cell in the grid that `voxelize` uses.
 
-    With scenes, rows begin with the scene.
+    Args:
+        points: `[N,F]`, whose first three columns are x, y and z.
+        voxel_size: A cell's size as (x, y, z).
+        point_range: The grid's low corner and then its high one: (x, y, z, x, y, z).
+        ptr: Offsets `[B+1]` that divide the points into scenes, each with its own grid. Scene i is
+            rows `ptr[i]:ptr[i+1]`.
+        batch: Each point's scene as sorted ids `[N]`, in place of offsets.
+
+    Returns:
+        int32 `[N,3]` as (z, y, x), or with scenes `[N,4]` as (scene, z, y, x). The row of a point
+        outside the grid is all -1.
+
+    Example:
+        >>> points = np.float32([[2.5, 0, 0], [0, 1, 0], [9, 0, 0], [2, 0.5, 0]])
+        >>> grid = (1, 1, 1), (0, 0, 0, 4, 4, 1)
+        >>> bevops.voxel_coords(points, *grid).tolist()
+        [[0, 0, 2], [0, 1, 0], [-1, -1, -1], [0, 0, 2]]
     """
     result: Array = _call_on_grid("voxel_coords", points, ptr, batch, voxel_size, point_range)
     return result
