@@ -5,7 +5,9 @@ import bevops
 import numpy as np
 import pytest
 from bevops.cli import main
+from bevops.demo.canvas import Canvas
 from bevops.sweeps import read_sweep, simulate_sweep
+from PIL import Image
 from pypcd4 import Encoding, PointCloud
 
 # A multiple of 20 points, so that a file's size fits both binary layouts.
@@ -77,7 +79,23 @@ def test_demo_checks_each_step_and_draws(tmp_path, capsys, points):
         arguments.append(str(tmp_path / "sweep.npy"))
     assert main(arguments) == 0
     assert capsys.readouterr().out.count("  ok  ") == 11
-    assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
+    with Image.open(tmp_path / "out.png") as picture:
+        assert picture.format == "PNG"
+        assert picture.getextrema()[0][1] >= 240  # the white of the titles
+
+
+@pytest.mark.parametrize("place", [10 + 10j, -10 - 10j, 50j])
+def test_a_label_at_the_edge_stays_in_view(place):
+    def extent(place):
+        canvas = Canvas(200, 10)
+        canvas.label(place, "0.75", (255, 255, 255), 19)
+        return np.ptp(np.nonzero(np.array(canvas.image)[..., 0] > 128), axis=1)
+
+    np.testing.assert_allclose(extent(place), extent(0), atol=1)
+
+
+def test_the_operators_do_not_import_pillow(in_new_process):
+    assert in_new_process("import sys, bevops; print('PIL' in sys.modules)") == "False"
 
 
 SAME_SWEEP = {

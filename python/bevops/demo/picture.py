@@ -1,8 +1,11 @@
 """The demo's six panels."""
 
-import numpy as np
+import io
 
-from bevops.demo.canvas import BACKGROUND, Canvas, Pixels, encode_png
+import numpy as np
+from PIL import Image, ImageDraw, ImageOps
+
+from bevops.demo.canvas import BACKGROUND, Canvas
 from bevops.demo.reference import corners
 from bevops.demo.scene import (
     EGO_ADVANCE,
@@ -18,6 +21,8 @@ from bevops.sweeps import Floats
 
 SIDE = 3 * MAP_CELLS
 HEADER_ROWS = 64
+TITLE_SIZE, TEXT_SIZE = 26, 19
+FRAME = (90, 90, 90)
 WHITE, GREY, DIM = (240, 240, 240), (165, 172, 185), (62, 68, 82)
 GREEN, ORANGE = (90, 225, 130), (255, 160, 60)
 GROUP_COLOURS = np.array(
@@ -34,15 +39,17 @@ GROUP_COLOURS = np.array(
 SCALE_COLOURS = np.array([(40, 70, 120), (50, 185, 165), (245, 220, 80), (255, 115, 70)])
 
 
-def _finish(canvas: Canvas, title: str, caption: str) -> Pixels:
+def _finish(canvas: Canvas, title: str, caption: str) -> Image.Image:
+    """Adds the vehicle, a scale, a header and a frame."""
     canvas.outline([1.3, -0.8 + 0.7j, -0.8 - 0.7j], WHITE, 2)
     canvas.outline([complex(2 - REACH, 1.5 - REACH), complex(12 - REACH, 1.5 - REACH)], WHITE, 2)
-    canvas.text(complex(13 - REACH, 2.3 - REACH), "10 m", WHITE, 2)
-    header = Canvas(SIDE, REACH)
-    header.text(complex(1 - REACH, REACH - 0.8), title, WHITE, 3)
-    header.text(complex(1 - REACH, REACH - 3.7), caption, GREY, 2)
-    panel = np.vstack([header.pixels[:HEADER_ROWS], canvas.pixels])
-    return np.pad(panel, ((1, 1), (1, 1), (0, 0)), constant_values=90)
+    canvas.label(complex(15.5 - REACH, 1.5 - REACH), "10 m", WHITE, TEXT_SIZE)
+    panel = Image.new("RGB", (SIDE, HEADER_ROWS + SIDE), BACKGROUND)
+    panel.paste(canvas.image, (0, HEADER_ROWS))
+    pen = ImageDraw.Draw(panel)
+    pen.text((12, 4), title, WHITE, font_size=TITLE_SIZE)
+    pen.text((12, 37), caption, GREY, font_size=TEXT_SIZE)
+    return ImageOps.expand(panel, 1, FRAME)
 
 
 def _with_points(scene: Scene) -> Canvas:
@@ -56,7 +63,7 @@ def _from_blue_to_orange(shares: Floats) -> Floats:
     return np.stack([np.interp(shares, stops, channel) for channel in SCALE_COLOURS.T], -1)
 
 
-def _pillars(scene: Scene) -> Pixels:
+def _pillars(scene: Scene) -> Image.Image:
     canvas = Canvas(SIDE, REACH)
     # Each square hangs from just inside its top left corner.
     places = (scene.pillar_coords[:, 1:] + [0.95, 0.05]) * PILLAR_SIDE - REACH
@@ -67,7 +74,7 @@ def _pillars(scene: Scene) -> Pixels:
     )
 
 
-def _keypoints(scene: Scene) -> Pixels:
+def _keypoints(scene: Scene) -> Image.Image:
     canvas = Canvas(SIDE, REACH)
     colours = 0.55 * GROUP_COLOURS[scene.owners % len(GROUP_COLOURS)]
     canvas.dots(scene.centroids[:, :2] @ [1, 1j], colours, 2)
@@ -80,18 +87,18 @@ def _keypoints(scene: Scene) -> Pixels:
     )
 
 
-def _neighbours(scene: Scene) -> Pixels:
+def _neighbours(scene: Scene) -> Image.Image:
     canvas = _with_points(scene)
     ranks = np.unique(scene.groups, return_inverse=True)[1]
     canvas.dots(scene.obstacles @ [1, 1j], GROUP_COLOURS[ranks % len(GROUP_COLOURS)], 2)
     return _finish(canvas, "radius", f"neighbours within {NEIGHBOUR_RADIUS} m share a colour")
 
 
-def _boxes(scene: Scene) -> Pixels:
+def _boxes(scene: Scene) -> Image.Image:
     canvas = _with_points(scene)
     for box, overlaps in zip(scene.boxes, scene.iou, strict=True):
         top = max(corner.imag for corner in corners(box))
-        canvas.text(complex(box[0] - 1.8, top + 2.6), f"{overlaps.max():.2f}".lstrip("0"), WHITE, 2)
+        canvas.label(complex(box[0], top + 1.6), f"{overlaps.max():.2f}", WHITE, TEXT_SIZE)
     for box, proposal in zip(scene.boxes, scene.proposals, strict=True):
         canvas.outline(corners(proposal), ORANGE, 2)
         canvas.outline(corners(box), GREEN, 2)
@@ -104,11 +111,12 @@ def _map(cells: Floats) -> Canvas:
     opacity = np.minimum(4 * seen, 1)[..., None]
     canvas = Canvas(SIDE, REACH)
     shown = opacity * colours + (1 - opacity) * BACKGROUND
-    canvas.pixels[:] = shown.repeat(SIDE // MAP_CELLS, 0).repeat(SIDE // MAP_CELLS, 1)
+    canvas.fill(shown)
     return canvas
 
 
 def draw(scene: Scene) -> bytes:
+    """The picture, as the bytes of a PNG file."""
     filled = _finish(
         _map(scene.filled_map),
         "geometric_kernel_attention",
@@ -119,5 +127,11 @@ def draw(scene: Scene) -> bytes:
         "grid_sample",
         f"the map after {EGO_ADVANCE:g} m and a {EGO_TURN} degree left turn",
     )
-    rows = [_pillars(scene), _keypoints(scene), _neighbours(scene)], [_boxes(scene), filled, warped]
-    return encode_png(np.vstack([np.hstack(row) for row in rows]))
+    panels = _pillars(scene), _keypoints(scene), _neighbours(scene), _boxes(scene), filled, warped
+    width, height = filled.size
+    sheet = Image.new("RGB", (3 * width, 2 * height))
+    for panel, (row, column) in zip(panels, np.ndindex(2, 3), strict=True):
+        sheet.paste(panel, (column * width, row * height))
+    file = io.BytesIO()
+    sheet.save(file, "PNG")
+    return file.getvalue()
