@@ -8,7 +8,7 @@ from pathlib import Path
 import bevops
 from bevops import _native
 from bevops.check import command as check
-from bevops.demo import picture, scene
+from bevops.demo import scene
 from bevops.sweeps import FORWARD_AXES, read_sweep, simulate_sweep
 from bevops.sweeps.errors import SweepError
 
@@ -21,6 +21,8 @@ def info() -> None:
 
 
 def demo(sweep: Path | None, output: Path, columns: int | None, forward: str | None) -> bool:
+    from bevops.demo import picture  # the other commands need no Pillow
+
     points = read_sweep(sweep, columns, forward, report=print) if sweep else simulate_sweep()
     print(f"{sweep or 'Simulated street'}: {len(points):,} points\n")
     result = scene.analyse(points)

@@ -7,7 +7,7 @@ from pathlib import PurePath
 import pytest
 
 SDIST = {"CMakeLists.txt", "LICENSE", "NOTICE", "PKG-INFO", "README.md", "pyproject.toml"}
-SDIST |= {"cmake", "include", "python", "src"}
+SDIST |= {"bindings", "cmake", "include", "python", "src"}
 MAPPED_FILES = "import bevops; print(open('/proc/self/maps').read())"
 
 

@@ -99,7 +99,9 @@ def flags_of(name: str) -> dict[str, str]:
     return {entry.gradient_of: entry.wanted_by for entry in schema(f"{name}_backward").outputs}
 
 
-def gradients_of(name: str, arguments: dict[str, Any], wanted: set[str], **changes: Any) -> Gradients:
+def gradients_of(
+    name: str, arguments: dict[str, Any], wanted: set[str], **changes: Any
+) -> Gradients:
     """The `wanted` gradients of an operator, from its backward operator."""
     flags = flags_of(name)
     if not wanted & flags.keys():
@@ -130,7 +132,9 @@ def linear_in_each(name: str) -> None:
     """Gives second derivatives to a product of inputs."""
 
     @derivative_of(f"{name}_backward")
-    def second(arguments: dict[str, Any], needed: set[str], *directions: Tensor | None) -> Gradients:
+    def second(
+        arguments: dict[str, Any], needed: set[str], *directions: Tensor | None
+    ) -> Gradients:
         parts = []
         for (key, flag), direction in zip(flags_of(name).items(), directions, strict=True):
             if direction is not None and arguments[flag]:

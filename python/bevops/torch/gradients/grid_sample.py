@@ -2,11 +2,17 @@
 
 from typing import Any
 
-import torch
 from torch import Tensor
 
-from bevops.torch.gradients.formula import Gradients, again, along_linear_input, derivative_of, gradients_of, linear_in_each, total_of
-from bevops.torch.inference import keep_inside
+from bevops.torch.gradients.formula import (
+    Gradients,
+    again,
+    along_linear_input,
+    derivative_of,
+    gradients_of,
+    total_of,
+)
+
 
 @derivative_of("grid_sample_backward")
 def _grid_sample_backward(
@@ -17,11 +23,7 @@ def _grid_sample_backward(
 ) -> Gradients:
     parts = []
     if along_input is not None and arguments["input_grad"]:
-        parts.append(
-            along_linear_input(
-                "grid_sample", arguments, needed, "input", along_input
-            )
-        )
+        parts.append(along_linear_input("grid_sample", arguments, needed, "input", along_input))
     if along_grid is not None and arguments["grid_grad"]:
         # A step along the grid's x or y samples the image's derivative along that axis.
         for axis, order in enumerate(("derivative_x", "derivative_y")):
@@ -32,5 +34,3 @@ def _grid_sample_backward(
             if "grad" in needed:
                 parts.append({"grad": again("grid_sample", moved) * step})
     return total_of(parts)
-
-

@@ -2,11 +2,13 @@
 
 from typing import Any
 
-import torch
 from torch import Tensor
 
-from bevops.torch.gradients.formula import Gradients, again, along_linear_input, derivative_of, gradients_of, linear_in_each, total_of
-from bevops.torch.inference import keep_inside
+from bevops.torch.gradients.formula import (
+    Gradients,
+    derivative_of,
+)
+
 
 @derivative_of("la_preprocess", reads=())
 def _la_preprocess(arguments: dict[str, Any], needed: set[str], *grads: Tensor | None) -> Gradients:

@@ -5,8 +5,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from bevops.torch.gradients.formula import Gradients, again, along_linear_input, derivative_of, gradients_of, linear_in_each, total_of
-from bevops.torch.inference import keep_inside
+from bevops.torch.gradients.formula import (
+    Gradients,
+    again,
+    derivative_of,
+)
+
 
 # With each point's voxel kept, the backward pass need not sort again.
 @derivative_of("voxel_reduce", reads=("features", "inverse"))

@@ -5,7 +5,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from bevops.torch.gradients.formula import Gradients, again, along_linear_input, derivative_of, gradients_of, linear_in_each, total_of
+from bevops.torch.gradients.formula import (
+    Gradients,
+    again,
+    derivative_of,
+)
 from bevops.torch.inference import keep_inside
 
 # A row's number is split into two digits of this base, which float32 holds exactly.
@@ -47,5 +51,3 @@ def _by_slot(by_voxel: Tensor) -> Tensor:
     # Older compilers cannot merge a symbolic size with one that depends on the data.
     slots = torch.arange(count * width, device=by_voxel.device)
     return by_voxel[slots // width, slots % width]
-
-

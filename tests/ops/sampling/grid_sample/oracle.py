@@ -1,5 +1,5 @@
-from functools import partial
-
 from torch.nn import functional
 
-grid_sample = partial(functional.grid_sample, align_corners=False)
+
+def grid_sample(image, grid, mode="bilinear", padding_mode="zeros", align_corners=False):
+    return functional.grid_sample(image, grid, mode, padding_mode, align_corners)

@@ -3,12 +3,11 @@ import math
 import bevops
 import pytest
 import torch
-from tests.support.arrays import assert_same
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import oracles
-from tests.support.arrays import FLOATS, assert_close, channel_counts, layouts, seeds
+from tests.support.arrays import FLOATS, assert_close, assert_same, channel_counts, layouts, seeds
 
 
 @given(

@@ -4,13 +4,12 @@ import bevops
 import numpy as np
 import pytest
 import torch
-from tests.support.arrays import assert_same
 from bevops.sweeps import simulate_sweep
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import oracles
-from tests.support.arrays import FLOATS, layouts, seeds
+from tests.support.arrays import FLOATS, assert_same, layouts, seeds
 from tests.support.clouds import clouds, offsets_of, scene_ids
 
 PILLARS = (0.16, 0.16, 4), (0, -39.68, -3, 69.12, 39.68, 1)
