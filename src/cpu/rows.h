@@ -95,4 +95,11 @@ struct RowKernels {
 template <class Real>
 RowKernels<Real> row_kernels();
 
+// A rough cost of adding one weighted row to a sum: 1.5 cycles to read its index and weight, and
+// one for each 12 channels, which lies between one and two 8-lane vectors a cycle. Planners use it
+// to decide how finely work is worth splitting.
+inline double cycles_per_row(int64_t channels) {
+  return 1.5 + (static_cast<double>(channels) / 12);
+}
+
 }  // namespace bevops

@@ -48,7 +48,7 @@ double slab_bytes(const SamplingProblem& problem, int64_t channels) {
 
 double cycles_per_slab(const SamplingPlan& plan) {
   const SamplingProblem& problem = plan.problem;
-  const double row_cycles = 1.5 + (approximate_product(plan.block_channels) / 12);
+  const double row_cycles = cycles_per_row(plan.block_channels);
   const double rows = approximate_product(problem.samples, problem.taps + 2, problem.inside_share) +
                       (problem.feature_grad ? approximate_product(problem.pixels, 2) : 0);
   return rows * row_cycles * (problem.feature_grad ? 2 : 1);

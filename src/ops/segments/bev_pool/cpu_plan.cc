@@ -103,7 +103,7 @@ void plan_pass(PoolPlan& plan, Side written, const ArraySpec& source, bool only_
   const auto split = [&](Side side, int64_t entries) {
     const double rows = approximate_product(entries) + approximate_product(side.rows(), 4);
     return split_tasks(side.images * ceil_div(side.image_rows, plan.tile_rows),
-                       rows * (2 + (approximate_product(plan.width) / 12)), platform);
+                       rows * cycles_per_row(plan.width), platform);
   };
   plan.split = split(written, sizes.entries);
   plan.tile_scratch = reserve(plan, sizes.real, plan.tile_rows * plan.width, plan.split.workers);
