@@ -6,56 +6,25 @@ import pytest
 import torch
 
 from tests.support.arrays import as_tuple, assert_close
+from tests.support.discovery import modules_named
 from tests.support.operator_cases import CASES
 from tests.support.recorders import RECORDERS, Module, assert_follows, compiled, traced
 
 IS_OLD = torch.__version__ < "2.6"
 SIGNATURES = {label: case for label, case in CASES.items() if label == case.name}
 
+
+def _gathered(table):
+    modules = modules_named("live_options")
+    return {name: make for module in modules for name, make in getattr(module, table, {}).items()}
+
+
 # Every integer option, from a size. None is 0 or 1, which PyTorch never treats as symbolic.
-COUNTS = {
-    "bev_pool": lambda n: {"shape": (2, n // 3, n // 2, n, 5)},
-    "farthest_point_sample": lambda n: {"count": n // 2, "start": n - 3},
-    "knn": lambda n: {"k": n // 3},
-    "knn_graph": lambda n: {"k": n // 3},
-    "la_preprocess": lambda n: {"align_len": n // 2},
-    "nms_bev": lambda n: {"max_keep": n // 4, "iou_threshold": 0.9},
-    "radius": lambda n: {"max_num_neighbors": n // 4},
-    "radius_graph": lambda n: {"max_num_neighbors": n // 4, "r": 2.0},
-    "radius_padded": lambda n: {"max_num_neighbors": n // 3},
-    "voxelize": lambda n: {"max_points": n // 4, "max_voxels": n // 3},
-}
+COUNTS = _gathered("COUNTS")
 # Every real option, from a number.
-REALS = {
-    "boxes_overlap_bev": lambda r: {"margin": r},
-    "nms_bev": lambda r: {"iou_threshold": r},
-    "radius": lambda r: {"r": r},
-    "radius_graph": lambda r: {"r": r},
-    "radius_padded": lambda r: {"r": r},
-    "voxel_coords": lambda r: {"voxel_size": (r, 1.0, 2.0)},
-    "voxelize": lambda r: {"voxel_size": (r, 1.0, 2.0)},
-}
-
-
-def _levels(n):
-    return {"spatial_shapes": [[n // 4, 4], [2, 1]], "level_start_index": [0, n - 4]}
-
-
+REALS = _gathered("REALS")
 # Every input that may be a list, from a size.
-LISTS = {
-    "deformable_aggregation": lambda n: {key: [rows, rows] for key, rows in _levels(n).items()},
-    "farthest_point_sample": lambda n: {"counts": [n // 4, n // 3]},
-    "geometric_kernel_attention": _levels,
-    "ms_deform_attn": _levels,
-    **dict.fromkeys(
-        ("knn", "radius", "radius_padded"),
-        lambda n: {"ptr_x": [0, 2 * n, n + 30], "ptr_y": [0, n // 2, n]},
-    ),
-    **dict.fromkeys(
-        ("knn_graph", "radius_graph", "voxel_coords", "voxelize"),
-        lambda n: {"ptr": [0, n // 2, n]},
-    ),
-}
+LISTS = _gathered("LISTS")
 
 every_recorder = pytest.mark.parametrize("record", RECORDERS.values(), ids=RECORDERS)
 differentiable = [name for name, case in SIGNATURES.items() if case.differentiable]

@@ -1,0 +1,1 @@
+REALS = {"boxes_overlap_bev": lambda r: {"margin": r}}

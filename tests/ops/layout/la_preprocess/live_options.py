@@ -1,0 +1,1 @@
+COUNTS = {"la_preprocess": lambda n: {"align_len": n // 2}}
