@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from tests.support.arrays import as_tuple, assert_close
-from tests.support.discovery import modules_named
+from tests.support.discovery import joined_table
 from tests.support.operator_cases import CASES
 from tests.support.recorders import RECORDERS, Module, assert_follows, compiled, traced
 
@@ -14,17 +14,12 @@ IS_OLD = torch.__version__ < "2.6"
 SIGNATURES = {label: case for label, case in CASES.items() if label == case.name}
 
 
-def _gathered(table):
-    modules = modules_named("live_options")
-    return {name: make for module in modules for name, make in getattr(module, table, {}).items()}
-
-
 # Every integer option, from a size. None is 0 or 1, which PyTorch never treats as symbolic.
-COUNTS = _gathered("COUNTS")
+COUNTS = joined_table("live_options", "COUNTS")
 # Every real option, from a number.
-REALS = _gathered("REALS")
+REALS = joined_table("live_options", "REALS")
 # Every input that may be a list, from a size.
-LISTS = _gathered("LISTS")
+LISTS = joined_table("live_options", "LISTS")
 
 every_recorder = pytest.mark.parametrize("record", RECORDERS.values(), ids=RECORDERS)
 differentiable = [name for name, case in SIGNATURES.items() if case.differentiable]
