@@ -23,6 +23,7 @@ struct Size {
     kConstant,
     kNamed,          // an integer attribute, or else what the first input to use the name has
     kElement,        // number `value` of the list attribute `name`
+    kProductOfList,  // of the numbers of the list attribute `name`
     kDataDependent,  // known only once the operator has run; the same wherever `name` recurs
     kChosen,         // operands[i], where the attribute `name` has its i-th choice
     kFirstKnown,     // the first of two names that a given input has

@@ -38,11 +38,18 @@ struct CountingSort {
   // key_of(item) is below `keys`.
   template <class KeyOf>
   void count(KeyOf key_of) const {
+    count_some([key_of](Range range, auto add) {
+      for_each_index(range, [=](int64_t item) { add(key_of(item)); });
+    });
+  }
+
+  // list(range, add) calls add(key) for those of its items that take part.
+  template <class List>
+  void count_some(List list) const {
     parts.for_each(items, [&](int64_t part, Range range) {
-      const KeyOf key = key_of;  // which no store can alias
       Count* const counts = counters + (part * pitch);
       std::fill_n(counts, keys, 0);
-      for_each_index(range, [&](int64_t item) { ++counts[key(item)]; });
+      list(range, [counts](int64_t key) { ++counts[key]; });
     });
   }
 

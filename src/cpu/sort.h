@@ -17,16 +17,17 @@ inline int digit_bits_for(int64_t items) {
 }
 
 // Goes back and forth between `items` and as many `spare` ones, and returns where it ended. Each
-// part has 2^kWidestDigit counters.
+// part of `pass` has 2^kWidestDigit counters.
 template <class Parts>
-uint64_t* radix_sort(std::span<uint64_t> items, uint64_t* spare, Range bits, const Parts& parts,
-                     uint32_t* counters, int64_t pitch) {
+uint64_t* radix_sort(std::span<uint64_t> items, uint64_t* spare, Range bits,
+                     CountingSort<uint32_t, Parts> pass) {
   const int64_t count = std::ssize(items);
   uint64_t* from = items.data();
   uint64_t* to = spare;
+  pass.items = count;
   while (bits.size() > 0 && count > 1) {
     const int64_t width = ceil_div(bits.size(), ceil_div(bits.size(), digit_bits_for(count)));
-    const CountingSort<uint32_t, Parts> pass{parts, count, int64_t{1} << width, counters, pitch};
+    pass.keys = int64_t{1} << width;
     const auto digit = [from, shift = bits.begin, mask = pass.keys - 1](int64_t item) {
       return (from[item] >> shift) & mask;
     };
@@ -44,7 +45,7 @@ uint64_t* radix_sort(std::span<uint64_t> items, uint64_t* spare, Range bits, con
 // On the calling thread.
 inline uint64_t* radix_sort(std::span<uint64_t> items, uint64_t* spare, Range bits) {
   uint32_t counters[1 << kWidestDigit];
-  return radix_sort(items, spare, bits, OnePart(), counters, 0);
+  return radix_sort<OnePart>(items, spare, bits, {.counters = counters});
 }
 
 // On the threads of a job.
@@ -54,8 +55,10 @@ struct SortPlan {
       : split{workers, workers}, counters(reserve<uint32_t>(plan, 1 << kWidestDigit, workers)) {}
 
   uint64_t* sort(const Job& job, std::span<uint64_t> items, uint64_t* spare, Range bits) const {
-    return radix_sort(items, spare, bits, PartsOfJob{job, split}, job.at(counters),
-                      counters.pitch / int64_t{sizeof(uint32_t)});
+    return radix_sort<PartsOfJob>(items, spare, bits,
+                                  {.parts = {job, split},
+                                   .counters = job.at(counters),
+                                   .pitch = counters.pitch / int64_t{sizeof(uint32_t)}});
   }
 
   Split split;

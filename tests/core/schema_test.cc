@@ -54,6 +54,20 @@ TEST(Schema, SizesAreExpressionsInEachRank) {
   EXPECT_EQ(convolved({8, 10, 11}, {6, 4, 3, 3}, strided), (Dims{6, 5, 3}));
 }
 
+TEST(Schema, AChoiceMayLeaveASizeToTheData) {
+  Schema schema = convolution();
+  schema.outputs = {{"taps",
+                     {by_choice("groups", {0, product_of("stride"), data_dependent("T")})},
+                     type_of("input")}};
+  const Operator op{schema};
+  const auto taps = [&](int64_t groups) {
+    const Options options{.stride = {2, 3}, .groups = groups};
+    return Call(op, {spec({groups, 9, 9}), spec({6, 1, 3, 3})}, options).outputs()[0].shape[0];
+  };
+  EXPECT_EQ(taps(1), 6);
+  EXPECT_EQ(taps(2), kUnknownSize);
+}
+
 TEST(Schema, ErrorsNameTheSizeThatIsWrong) {
   const auto refuses = [](const Dims& input, const Options& options, const std::string& part) {
     expect_error(Error::Kind::kValue, part, [&] { convolved(input, {6, 4, 3, 3}, options); });

@@ -25,12 +25,12 @@ struct Job {
     return reinterpret_cast<T*>(bytes_at(region, copy));
   }
 
-  // T is as wide as the region's numbers, or is a struct of them.
+  // T is as wide as the region's numbers, or is made of them.
   template <class T>
   T* at(const NumberRegion& region, int64_t copy = 0) const {
     [[maybe_unused]] const size_t number = size_of(region.dtype);
     assert(region.bytes == 0 ||
-           (std::is_class_v<T> ? sizeof(T) % number == 0 : sizeof(T) == number));
+           (std::is_arithmetic_v<T> ? sizeof(T) == number : sizeof(T) % number == 0));
     return reinterpret_cast<T*>(bytes_at(region, copy));
   }
 

@@ -34,6 +34,7 @@ inline Size rounded_up(const Size& size, const Size& multiple) {
 inline Size element_of(std::string_view list, int64_t index) {
   return {Size::Kind::kElement, list, {}, index};
 }
+inline Size product_of(std::string_view list) { return {Size::Kind::kProductOfList, list}; }
 inline Size by_choice(std::string_view attribute, std::vector<Size> sizes) {
   return {Size::Kind::kChosen, attribute, std::move(sizes)};
 }

@@ -49,7 +49,9 @@ class Inference {
   // A data-dependent size is bound by the first output that has it, so that later ones share it.
   InferredOutput<Value> infer(const Output& output) {
     InferredOutput<Value> result{.dtype = resolve(output.type)};
-    for (const Size& size : sizes(output.shape)) {
+    for (const Size& declared : sizes(output.shape)) {
+      const bool is_chosen = declared.kind == Size::Kind::kChosen;
+      const Size& size = is_chosen ? declared.operands[choice_of(declared.name)] : declared;
       if (size.kind == Size::Kind::kDataDependent && find_bound(size.name) == nullptr)
         bound_.push_back({size.name, algebra_.unknown(), {}});
       result.shape.push_back(evaluate(size, algebra_, *this));
@@ -66,6 +68,8 @@ class Inference {
     const Attribute* const attribute = find_attribute(schema_, size.name);
     if (attribute == nullptr) fail_to_bind(schema_, size.name);
     const Attribute::Value value = attribute->get(options_);
+    if (size.kind == Size::Kind::kProductOfList)
+      return product_of(size.name, std::get<Dims>(value));
     if (size.kind != Size::Kind::kElement)
       return algebra_.attribute(size, std::get<int64_t>(value));
     const Dims& list = std::get<Dims>(value);
@@ -82,6 +86,14 @@ class Inference {
 
  private:
   static constexpr size_t kUsualNames = 12;
+
+  Value product_of(std::string_view name, const Dims& list) const {
+    Value product = algebra_.constant(1);
+    for (int i = 0; i < list.size(); ++i)
+      product = algebra_.product(product,
+                                 algebra_.attribute({Size::Kind::kElement, name, {}, i}, list[i]));
+    return product;
+  }
 
   template <class Visit>
   void for_each_input(Visit visit) const {

@@ -47,6 +47,7 @@ std::string to_string(const Size& size) {
   switch (size.kind) {
     case Kind::kConstant: return concat(size.value);
     case Kind::kElement: return concat(size.name, "[", size.value, "]");
+    case Kind::kProductOfList: return concat("product(", size.name, ")");
     case Kind::kChosen: return concat("columns(", size.name, ")");
     case Kind::kFirstKnown: return between(" or ", false, false);
     case Kind::kSum: return between("+", false, false);

@@ -47,7 +47,7 @@ class Terms {
     }
     groups = group_by<Row>(
         plan.groups, job, keys, [this, keys](int64_t entry) { return checked(keys, entry); },
-        [this](Range range, auto place_of) { move_entries(range, place_of); });
+        [this](Range range, auto place_of) { this->move_entries(range, place_of); });
   }
 
   Groups groups;
