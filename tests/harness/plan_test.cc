@@ -48,8 +48,8 @@ TEST_P(Backends, PlansUseTheCoresThatTheyCanAndFitTheirMemory) {
 }
 
 TEST(Split, GivesTheSpareTasksToTheFirstWorkers) {
-  std::vector<int64_t> ends;
-  for (int64_t worker = 0; worker < 4; ++worker) ends.push_back(Split{10, 4}.range(worker).end);
+  std::array<int64_t, 4> ends{};
+  for (int64_t worker = 0; worker < 4; ++worker) ends.at(worker) = Split{10, 4}.range(worker).end;
   EXPECT_THAT(ends, ::testing::ElementsAre(3, 6, 8, 10));
   EXPECT_EQ((Split{10, 4}.range(2).begin), 6);
 }

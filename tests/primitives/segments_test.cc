@@ -7,6 +7,29 @@
 namespace bevops::testing {
 namespace {
 
+std::array<std::vector<float>, 2> by_plain_loop(const Segments& segments, Reduction reduction,
+                                                const std::vector<float>& source,
+                                                const std::vector<float>& grad, int64_t channels) {
+  std::vector<float> reduced(grad.size());
+  std::vector<float> spread(source.size());
+  for (int64_t i = 0; i < std::ssize(grad); ++i) {
+    const int64_t segment = i / channels;
+    const float share =
+        reduction == Reduction::kMean ? 1.0F / static_cast<float>(segments.size(segment)) : 1;
+    int64_t winner = -1;
+    for (int64_t place = segments.starts[segment]; place < segments.starts[segment + 1]; ++place) {
+      const int64_t at = (segments.rows[place] * channels) + (i % channels);
+      if (winner < 0 || source[at] > source[winner]) winner = at;
+      reduced[i] += source[at] * share;
+      if (reduction != Reduction::kMax) spread[at] = grad[i] * share;
+    }
+    if (reduction != Reduction::kMax) continue;
+    reduced[i] = source[winner];
+    spread[winner] = grad[i];
+  }
+  return {reduced, spread};
+}
+
 // Small whole numbers, so that sums are exact and maxima tie.
 TEST(Segments, ReductionsAndTheirGradientsMatchAPlainLoop) {
   Random random(0);
@@ -30,23 +53,7 @@ TEST(Segments, ReductionsAndTheirGradientsMatchAPlainLoop) {
       std::vector<float> grad(count * channels);
       for (auto* numbers : {&source, &grad})
         std::ranges::generate(*numbers, [&] { return static_cast<float>(random.integer(-9, 9)); });
-      std::vector<float> reduced(grad.size());
-      std::vector<float> spread(source.size());
-      for (int64_t i = 0; i < count * channels; ++i) {
-        const int64_t segment = i / channels;
-        const float share =
-            reduction == Reduction::kMean ? 1.0F / static_cast<float>(segments.size(segment)) : 1;
-        int64_t winner = -1;
-        for (int64_t place = starts[segment]; place < starts[segment + 1]; ++place) {
-          const int64_t at = (rows[place] * channels) + (i % channels);
-          if (winner < 0 || source[at] > source[winner]) winner = at;
-          reduced[i] += source[at] * share;
-          if (reduction != Reduction::kMax) spread[at] = grad[i] * share;
-        }
-        if (reduction != Reduction::kMax) continue;
-        reduced[i] = source[winner];
-        spread[winner] = grad[i];
-      }
+      const auto [reduced, spread] = by_plain_loop(segments, reduction, source, grad, channels);
 
       Plan plan;
       SegmentPlan folding(plan, {size, channels}, DType::kFloat32, reduction, {3, 1 << 20, 32});

@@ -78,10 +78,10 @@ struct Form {
 
 template <class Options>
 Operator forward(Schema schema) {
-  return with_form<Form>({.schema = std::move(schema),
-                          .cpu = box_overlap::cpu(),
-                          .cuda = BEVOPS_IF_CUDA(box_overlap::cuda())},
-                         &read_options<Options>);
+  Operator op{.schema = std::move(schema),
+              .cpu = box_overlap::cpu(),
+              .cuda = BEVOPS_IF_CUDA(box_overlap::cuda())};
+  return with_form<Form>(std::move(op), &read_options<Options>);
 }
 
 template <class Options>
