@@ -1,6 +1,6 @@
 # Runs real models and libraries on bevops. It needs micromamba, or CONDA=mamba or CONDA=conda.
 #   .venv-lite      the clients, without a compiled operator library
-#   .venv-compiled  the real mmcv and torch_cluster, whose CPU builds only conda-forge has
+#   .venv-compiled  the real spconv, and mmcv and torch_cluster, whose CPU builds only conda-forge has
 CONDA ?= micromamba
 LITE := .venv-lite/bin/python
 COMPILED := .venv-compiled/bin/python
@@ -27,6 +27,7 @@ time-models: build/models/.bevops $(OLD_PYG)
 # mmdetection3d refuses mmcv 2.2.
 .venv-lite/.clients: WITHOUT_DEPENDENCIES = mmcv-lite==2.1.0
 .venv-compiled/.clients: FROM_CONDA = 'pytorch=2.5.1=cpu*' mmcv=2.2 pytorch_cluster=1.6.3 'py-opencv=*=headless*'
+.venv-compiled/.clients: FROM_PYPI = spconv==2.3.8
 
 .venv-lite/.clients .venv-compiled/.clients: tools/model-clients.txt tools/model-imports.txt
 	@command -v $(CONDA) >/dev/null || { echo 'Install micromamba, or set CONDA to mamba or conda.'; exit 1; }
