@@ -73,7 +73,9 @@ def test_python_signatures_agree_with_the_schema(name):
     for attribute in declared.attributes:
         if attribute.name in parameters and attribute.name != "dtype":
             expected = inspect.Parameter.empty if attribute.required else attribute.default
-            assert parameters[attribute.name].default == expected
+            default = parameters[attribute.name].default
+            # One number stands for a whole list.
+            assert expected in (default, [default])
 
 
 def test_a_schema_reads_as_text():

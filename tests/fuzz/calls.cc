@@ -15,7 +15,7 @@ int64_t draw_huge(Dice& dice) {
                              int64_t{1} << 62, INT64_MAX});
 }
 
-Attribute::Value draw_value(Dice& dice, const Attribute& attribute, int64_t rarity) {
+Attribute::Value draw_value(Dice& dice, const Attribute& attribute, int64_t rarity, int64_t axes) {
   const bool hostile = dice.one_in(rarity);
   switch (attribute.kind) {
     case Attribute::Kind::kFlag: return dice.one_in(2);
@@ -30,8 +30,10 @@ Attribute::Value draw_value(Dice& dice, const Attribute& attribute, int64_t rari
       Attribute one = attribute;
       one.kind = Attribute::Kind::kInteger;
       Dims list;
-      const int64_t length = attribute.length == 0 || hostile ? dice.below(5) : attribute.length;
-      while (list.size() < length) list.push_back(std::get<int64_t>(draw_value(dice, one, rarity)));
+      const int64_t usual = attribute.length == 0 ? axes : attribute.length;
+      const int64_t length = hostile ? dice.below(5) : usual;
+      while (list.size() < length)
+        list.push_back(std::get<int64_t>(draw_value(dice, one, rarity * usual, axes)));
       return list;
     }
     default:
@@ -61,8 +63,9 @@ struct CappedSizes : IntegerSizes {
 // Gives each of a schema's names a size.
 class Sizes {
  public:
-  Sizes(Dice& dice, const Schema& schema, const std::any& options)
+  Sizes(Dice& dice, const Schema& schema, const std::any& options, int64_t axes)
       : dice_(dice), schema_(schema), options_(options) {
+    if (!dice.one_in(20)) named_["1+D"] = 1 + axes;
     for (const Input& input : schema.inputs) {
       if (input.shape.kind == Shape::Kind::kByRank)
         rank_choice_ = dice.below(std::ssize(input.shape.alternatives));
@@ -140,13 +143,14 @@ void spoil(Dice& dice, ArraySpec& spec) {
 
 Arguments draw_arguments(Dice& dice, const Schema& schema, Device device) {
   Arguments arguments{.options = schema.default_options};
+  const int64_t axes = 1 + dice.below(4);  // of a grid, whose lists have a number for each
   for (const Attribute& attribute : schema.attributes) {
     if (!attribute.required && dice.one_in(3)) continue;
     attribute.set(arguments.options,
-                  draw_value(dice, attribute, 2 + (4 * std::ssize(schema.attributes))));
+                  draw_value(dice, attribute, 2 + (4 * std::ssize(schema.attributes)), axes));
   }
 
-  Sizes sizes(dice, schema, arguments.options);
+  Sizes sizes(dice, schema, arguments.options, axes);
   const double budget = dice.one_in(50) ? 3000 : 200;
   std::vector<int64_t> plausible;
   for (const Input& input : schema.inputs) {

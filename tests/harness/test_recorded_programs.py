@@ -31,7 +31,7 @@ def operators_with(condition):
 
 def test_every_operator_with_such_an_argument_has_a_case():
     def has(kind):
-        return lambda declared: any(entry.type == kind for entry in declared.attributes)
+        return lambda declared: any(entry.type.startswith(kind) for entry in declared.attributes)
 
     # grid_sample's integers are orders of derivatives, which its function does not take.
     assert set(COUNTS) == operators_with(has("int")) - {"grid_sample"}

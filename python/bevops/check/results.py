@@ -16,7 +16,9 @@ class Result(NamedTuple):
 
 
 def as_tuple(returned: Any) -> tuple[Any, ...]:
-    return returned if isinstance(returned, tuple) else (returned,)
+    """A call's arrays. A shape that comes with them is left out."""
+    given = returned if isinstance(returned, tuple) else (returned,)
+    return tuple([each for each in given if not isinstance(each, tuple)])
 
 
 def differences(actual: list[Result], expected: list[Result], exact: bool = False) -> list[str]:

@@ -92,7 +92,12 @@ def with_live_options(name: str, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
     live = list(arguments)
     for i, label, kind in _NUMBERS[name]:
         value = live[i] if i < len(live) else None
-        if _is_array(value):
+        if kind == "int[]" and isinstance(value, list):
+            live[i] = [
+                _option(name, label, "int", _as_tensor(each)) if _is_array(each) else each
+                for each in value
+            ]
+        elif _is_array(value):
             live[i] = _option(name, label, kind, _as_tensor(value))
         elif isinstance(value, (np.ndarray, np.generic)) and not value.ndim:
             # After a graph break, the compiler may take over again before the operator is called.
@@ -122,16 +127,27 @@ def _run_traced(operator: Any, arguments: tuple[Any, ...]) -> Any:
     """The tracer follows a tensor into an integer argument only for PyTorch's own operators."""
     tracer: Any = torch._C
     graph = tracer._get_tracing_state().graph()
-    casts = {}
+
+    def scalar(value: Any, kind: str) -> Any:
+        if not isinstance(value, Tensor):
+            return graph.insertConstant(value)
+        cast, result_type = _TRACED_CASTS[kind]
+        node = graph.insertNode(graph.create(cast, [tracer._get_value_trace(value)]))
+        return node.output().setType(result_type)
+
+    casts, plain = {}, list(arguments)
     for i, (parameter, value) in enumerate(
         zip(operator._schema.arguments, arguments, strict=False)
     ):
         kind = str(parameter.type).removeprefix("Optional[").removesuffix("]")
         if isinstance(value, Tensor) and kind in _TRACED_CASTS:
-            cast, result_type = _TRACED_CASTS[kind]
-            node = graph.insertNode(graph.create(cast, [tracer._get_value_trace(value)]))
-            casts[i] = node.output().setType(result_type)
-    results = operator(*arguments)
+            casts[i] = scalar(value, kind)
+        elif isinstance(value, list) and is_live(value):
+            items = [scalar(each, "int") for each in value]
+            node = graph.insertNode(graph.create("prim::ListConstruct", items))
+            casts[i] = node.output().setType(torch.ListType.ofInts())
+            plain[i] = [int(each) for each in value]
+    results = operator(*plain)
     for i, live in casts.items():
         graph.findAllNodes(operator._schema.name)[-1].replaceInput(i, live)
     return results

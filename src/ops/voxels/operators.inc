@@ -1,3 +1,8 @@
+BEVOPS_OPERATOR(sparse_conv)
+BEVOPS_OPERATOR(sparse_conv_backward)
+BEVOPS_OPERATOR(sparse_neighbors)
+BEVOPS_OPERATOR(sparse_pool)
+BEVOPS_OPERATOR(sparse_pool_backward)
 BEVOPS_OPERATOR(voxel_coords)
 BEVOPS_OPERATOR(voxel_reduce)
 BEVOPS_OPERATOR(voxel_reduce_backward)

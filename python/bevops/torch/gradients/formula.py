@@ -108,6 +108,7 @@ def gradients_of(
         return {}
     asked = {flag: key in wanted for key, flag in flags.items()}
     results = again(f"{name}_backward", arguments, **changes, **asked)
+    results = results if len(flags) > 1 else (results,)
     return {key: result for key, result in zip(flags, results, strict=True) if key in wanted}
 
 
