@@ -18,7 +18,7 @@ _REFUSAL = re.compile(r"[\w.]+: (.*?)(, got .*)?", re.DOTALL)
 _WORD = re.compile(r"have shape|\w+")
 
 
-def _reword(error: Exception, name: str, arguments: Mapping[str, str]) -> None:
+def reword(error: Exception, name: str, arguments: Mapping[str, str]) -> None:
     if refusal := _REFUSAL.fullmatch(str(error)):
         expected = _WORD.sub(lambda word: arguments.get(word[0], word[0]), refusal[1])
         error.args = (f"{name}: {expected}{refusal[2] or ''}",)
@@ -54,7 +54,7 @@ def own_errors(
                 signature = inspect.signature(function)
                 by_name = dict(zip(signature.parameters, given, strict=False)) | keywords
                 _require_tensors(name, signature, by_name)
-                _reword(error, name, arguments)
+                reword(error, name, arguments)
                 raise
 
         return adapter

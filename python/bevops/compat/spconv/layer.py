@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 import bevops
-from bevops.compat._errors import _reword
+from bevops.compat._errors import reword
 from bevops.compat.spconv.grid import SparseGrid, Table, integers
 
 Grid = TypeVar("Grid", bound=SparseGrid)
@@ -63,7 +63,7 @@ class Layer(nn.Module):
         try:
             output: Grid = self._run(input)
         except (MemoryError, TypeError, ValueError) as error:
-            _reword(error, type(self).__name__, _ARGUMENTS)
+            reword(error, type(self).__name__, _ARGUMENTS)
             raise
         return output
 

@@ -16,7 +16,7 @@ def _sites(draw: Draw, n: int, sizes: tuple[int, ...] = (4, 5, 6)) -> Arrays:
 
 
 def _table(draw: Draw, rows: int, columns: int, named_rows: int) -> NDArray[Any]:
-    return np.maximum(draw.integers(-1 - named_rows, named_rows, rows, columns), -1)
+    return draw.integers(-1 - named_rows, named_rows, rows, columns).clip(min=-1)
 
 
 def _layer(
