@@ -6,12 +6,12 @@ import typing
 import bevops
 import pytest
 import torch
-from bevops.compat import mmcv, mx_driving, torch_cluster, transformers
+from bevops.compat import mmcv, mx_driving, spconv, torch_cluster, transformers
 
 
 @pytest.mark.parametrize(
     "module",
-    [bevops, mmcv, mmcv.kernels, mx_driving, torch_cluster, transformers],
+    [bevops, mmcv, mmcv.kernels, mx_driving, spconv, torch_cluster, transformers],
     ids=lambda module: module.__name__,
 )
 def test_every_public_annotation_resolves(module):
