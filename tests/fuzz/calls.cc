@@ -130,8 +130,9 @@ double elements_in(const Dims& shape) {
   return product;
 }
 
-void spoil(Dice& dice, ArraySpec& spec) {
-  switch (dice.below(4)) {
+// The first input sets the device, so only a later one can be on the wrong one.
+void spoil(Dice& dice, ArraySpec& spec, bool is_first) {
+  switch (dice.below(is_first ? 3 : 4)) {
     case 0: spec.dtype = static_cast<DType>(dice.below(kDTypeCount)); break;
     case 1: spec.shape.push_back(1); break;
     case 2: spec.shape[static_cast<int>(dice.below(spec.rank()))] = dice.below(4); break;
@@ -172,7 +173,7 @@ Arguments draw_arguments(Dice& dice, const Schema& schema, Device device) {
     spec.dtype = dice.one_in(2) ? input.types.front() : dice.among(input.types);
     spec.shape = sizes.of(input);
     spec.device = input.metadata && dice.one_in(2) ? Device{} : device;
-    if (dice.one_in(60)) spoil(dice, spec);
+    if (dice.one_in(60)) spoil(dice, spec, arguments.inputs.empty());
     // Attributes can ask for any size, and spoiling can remove a 0.
     if (elements_in(spec.shape) > 10 * budget) spec.shape = {1};
     for (int axis = 0; axis < spec.rank(); ++axis) spec.strides.push_back(1);
