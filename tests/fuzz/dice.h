@@ -4,17 +4,16 @@
 #include <cstdint>
 #include <initializer_list>
 #include <iterator>
-#include <random>
 
 namespace bevops::fuzz {
 
 class Dice {
  public:
-  explicit Dice(uint64_t seed) : engine_(seed * 0x9E3779B97F4A7C15) { engine_.discard(3); }
+  explicit Dice(uint64_t seed) : state_(mixed(seed)) {}
 
-  int64_t below(int64_t limit) { return static_cast<int64_t>((engine_() >> 20) % limit); }
+  int64_t below(int64_t limit) { return static_cast<int64_t>(next() % limit); }
   bool one_in(int64_t count) { return below(count) == 0; }
-  double fraction() { return static_cast<double>(engine_() >> 11) * 0x1p-53; }
+  double fraction() { return static_cast<double>(next() >> 11) * 0x1p-53; }
 
   template <class Items>
   auto among(const Items& items) {
@@ -26,7 +25,15 @@ class Dice {
   }
 
  private:
-  std::linear_congruential_engine<uint64_t, 6364136223846793005, 1442695040888963407, 0> engine_;
+  // SplitMix64. With a linear generator, some draws would be nearly the same for every seed.
+  static uint64_t mixed(uint64_t bits) {
+    bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9;
+    bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB;
+    return bits ^ (bits >> 31);
+  }
+  uint64_t next() { return mixed(state_ += 0x9E3779B97F4A7C15); }
+
+  uint64_t state_;
 };
 
 }  // namespace bevops::fuzz
