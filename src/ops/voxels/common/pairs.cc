@@ -90,12 +90,12 @@ PairsPlan::PairsPlan(Plan& plan, const Table& table, bool grouped, const Platfor
   const int64_t keys =
       grouped ? checked_product(table.taps, ceil_div(table.named_rows, kTileRows)) : 0;
   // Each part counts every key, so parts are held to what the entries pay for.
-  const int64_t count =
+  const int64_t workers =
       std::clamp<int64_t>(size / checked_sum(keys, 1), 1,
                           useful_workers(approximate_product(size, kCyclesPerEntry), platform));
-  parts = {count, count};
+  parts = {workers, workers};
   if (!grouped) return;
-  counters = reserve<int64_t>(plan, keys, count);
+  counters = reserve<int64_t>(plan, keys, workers);
   starts = reserve<int64_t>(plan, keys + 1);
   pairs = reserve<RowPair>(plan, size);
 }
@@ -120,7 +120,9 @@ void Pairs::check(const PairsPlan& plan, const Job& job) const {
       for_each_index(range, [&](int64_t i) { found |= flaw_of(plain[i]); });
       return found;
     });
-    for (int64_t i = 0; flaws > INT64_MAX; ++i) {
+    if (flaws <= INT64_MAX) return;
+    // From the start, so that the message does not follow the threads.
+    for (int64_t i = 0; i < range.end; ++i) {
       if (flaw_of(entries_[i]) <= INT64_MAX) continue;
       fail(job.call.schema().name, "neighbors must be from -1 to ", table_.named_rows - 1, ", got ",
            entries_[i], " in row ", i / table_.columns);

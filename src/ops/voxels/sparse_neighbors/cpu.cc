@@ -106,7 +106,7 @@ class TableFiller {
 
   // The row at `at` if it has the wanted key, which `at` then passes; or else -1. With no branch.
   static HWY_INLINE int64_t take(const InputSites& inputs, int64_t& at, int64_t wanted) {
-    const auto found = static_cast<int64_t>(inputs.keys.data()[at] == wanted);
+    const auto found = static_cast<int64_t>(*(inputs.keys.data() + at) == wanted);
     return inputs.first_rows[std::exchange(at, at + found)] | (found - 1);
   }
 

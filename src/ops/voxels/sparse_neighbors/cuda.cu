@@ -62,7 +62,7 @@ struct ListCandidates {
     const Divisor::Result item = fan.divide(thread_in_grid(block));
     const int64_t place = item.quotient;
     if (place >= rows) return;
-    const uint64_t site = inputs.keys[place];
+    const auto site = static_cast<int64_t>(inputs.keys[place]);
     int64_t key = window.input.scene_of(site) << window.output.scene_shift;
     auto digits = static_cast<int>(item.remainder);
     for (int axis = 0; axis < window.input.axes; ++axis) {
@@ -72,9 +72,9 @@ struct ListCandidates {
     }
     keys[thread_in_grid(block)] = key < kNoKey ? key : kNoKey;
     values[thread_in_grid(block)] = 0;
-    if (item.remainder == 0 && place + 1 < rows && inputs.keys[place + 1] == site) {
-      const int64_t end =
-          end_of_run({place, rows}, [&](int64_t i) { return inputs.keys[i] == site; });
+    const auto is_repeat = [&](int64_t i) { return inputs.keys[i] == inputs.keys[place]; };
+    if (item.remainder == 0 && place + 1 < rows && is_repeat(place + 1)) {
+      const int64_t end = end_of_run({place, rows}, is_repeat);
       atomicMax(&findings->most_repeats, static_cast<unsigned long long>(end - place));
     }
   }

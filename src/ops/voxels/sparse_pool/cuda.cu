@@ -97,7 +97,9 @@ void plan_backward(PoolPlan& plan, const Call& call, const Platform& platform) {
     plan.marks = reserve<uint32_t>(plan, checked_product(problem.table.rows, problem.channels));
 }
 
-void pool_rows(const PoolProblem& problem, const Job& job, Matrix output, uint32_t* marks) {
+void pool_rows(const PoolProblem& problem, const Job& job, Matrix output,
+               const Region<uint32_t>& region) {
+  uint32_t* const marks = region.bytes > 0 ? job.at(region) : nullptr;
   with_real_type(problem.real, [&]<class Real>() {
     launch(job,
            PoolRows<Real>{partners_along(problem.table, job),
@@ -108,12 +110,12 @@ void pool_rows(const PoolProblem& problem, const Job& job, Matrix output, uint32
 }
 
 void forward(const PoolPlan& plan, Job& job) {
-  pool_rows(plan.problem, job, matrix_of(job.outputs[0], plan.problem.channels, 1), nullptr);
+  pool_rows(plan.problem, job, matrix_of(job.outputs[0], plan.problem.channels, 1), {});
 }
 
 void backward(const PoolPlan& plan, Job& job) {
   const PoolProblem& problem = plan.problem;
-  if (problem.reduction != Reduction::kSum) pool_rows(problem, job, {}, job.at(plan.marks));
+  if (problem.reduction != Reduction::kSum) pool_rows(problem, job, {}, plan.marks);
   const Partners against = find_partners(plan.partners, job);
   with_real_type(problem.real, [&]<class Real>() {
     launch(job,
