@@ -15,6 +15,8 @@ Sizes: TypeAlias = int | Sequence[int]
 
 
 def _listed(sizes: Any, axes: int) -> list[Any]:
+    if isinstance(sizes, int):  # or a symbolic one, of which older compilers can ask nothing else
+        return [sizes] * axes
     if isinstance(sizes, np.ndarray):
         sizes = sizes.tolist()
     if isinstance(sizes, (list, tuple)) or (is_tensor(sizes) and sizes.ndim):
