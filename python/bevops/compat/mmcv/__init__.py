@@ -1,6 +1,6 @@
 """The operators as `mmcv.ops` 2.2 names them.
 
-docs/guide/migration.md lists the differences.
+docs/guide/libraries.md lists the differences.
 """
 
 import sys
