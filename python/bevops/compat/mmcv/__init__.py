@@ -1,9 +1,10 @@
-"""The operators as `mmcv.ops` 2.2 names them.
+"""The operators as `mmcv.ops` names them, from version 1.4 to 2.2.
 
 docs/guide/libraries.md lists the differences.
 """
 
 import sys
+from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -12,31 +13,34 @@ from bevops.compat._modules import compiled_or_stand_in, rebind, require_not_imp
 from bevops.compat.mmcv import (
     attention,
     boxes,
+    focal_loss,
     grouping,
     kernels,
     neighbors,
-    nms,
     sparse_layers,
     sparse_modules,
+    suppression,
     voxels,
 )
 from bevops.compat.mmcv.attention import *
 from bevops.compat.mmcv.boxes import *
+from bevops.compat.mmcv.focal_loss import *
 from bevops.compat.mmcv.grouping import *
 from bevops.compat.mmcv.neighbors import *
-from bevops.compat.mmcv.nms import *
 from bevops.compat.mmcv.sparse_layers import *
 from bevops.compat.mmcv.sparse_modules import *
+from bevops.compat.mmcv.suppression import *
 from bevops.compat.mmcv.voxels import *
 
 __all__ = []
 __all__ += attention.__all__
 __all__ += boxes.__all__
+__all__ += focal_loss.__all__
 __all__ += grouping.__all__
 __all__ += neighbors.__all__
-__all__ += nms.__all__
 __all__ += sparse_layers.__all__
 __all__ += sparse_modules.__all__
+__all__ += suppression.__all__
 __all__ += voxels.__all__
 
 
@@ -44,7 +48,7 @@ __all__ += voxels.__all__
 def install() -> None:
     """Runs these names of `mmcv.ops` on bevops. Call it before the model's imports.
 
-    The pure-Python `mmcv-lite` is enough.
+    Its Python code is enough: `mmcv-lite` for version 2, and `mmcv` for version 1.
     """
     require_not_imported(__name__, "mmcv._ext", "mmcv.ops")
     if not find_spec("mmcv"):
@@ -72,6 +76,14 @@ def _serve_sparse_classes() -> None:
         if getattr(member, "__module__", None) == module.__name__ and not name.startswith("_")
     }
     rebind("mmcv.ops", classes)
-    if registry := sys.modules.get("mmengine.registry"):
-        for name in classes.keys() & registry.MODELS.module_dict.keys():
-            registry.MODELS.register_module(name, force=True, module=classes[name])
+    _reregister(classes)
+
+
+def _reregister(layers: Mapping[str, type]) -> None:
+    """Replaces the layers that configurations name by type. Version 1 has its own registry."""
+    registry = getattr(sys.modules.get("mmcv.cnn"), "CONV_LAYERS", None) or getattr(
+        sys.modules.get("mmengine.registry"), "MODELS", None
+    )
+    if registry:
+        for name in layers.keys() & registry.module_dict.keys():
+            registry.register_module(name, force=True, module=layers[name])
