@@ -8,6 +8,7 @@ from pathlib import Path
 import bevops
 from bevops import _native
 from bevops.check import command as check
+from bevops.compat import _launch
 from bevops.demo import scene
 from bevops.sweeps import FORWARD_AXES, read_sweep, simulate_sweep
 from bevops.sweeps.errors import SweepError
@@ -42,6 +43,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     check.add_arguments(
         commands.add_parser("check", help="run every operator on a device, and compare the results")
     )
+    _launch.add_arguments(
+        commands.add_parser("run", help="run a program with its operator libraries on bevops")
+    )
     shown = commands.add_parser("demo", help="take a LiDAR sweep through the operators")
     shown.add_argument(
         "sweep",
@@ -63,6 +67,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser.parse_args(arguments)
     if options.command == "check":
         return check.run(options)
+    if options.command == "run":
+        return _launch.run(options)
     if options.command == "info":
         info()
         return 0

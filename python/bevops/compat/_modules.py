@@ -8,19 +8,23 @@ from importlib.util import module_from_spec
 from types import ModuleType
 from typing import Any, NoReturn
 
+# Modules that an adapter has taken charge of. `bevops.compat.install()` leaves them to it.
+claimed: set[str] = set()
+
 
 def require_not_imported(adapter: str, *modules: str) -> None:
-    """Code that has already imported a name would go on using the old one."""
+    """Claims the modules. Code that has already imported a name would go on using the old one."""
     for module in modules:
         if module in sys.modules:
             raise RuntimeError(
                 f"{adapter}.install() came too late: {module} is already imported. "
                 "Call it before the model's imports."
             )
+    claimed.update(modules)
 
 
-def stand_in(name: str, **members: Any) -> ModuleType:
-    """Makes `import name` work. Any other member can be imported too, and raises when called."""
+def refusals(name: str) -> Callable[[str], Callable[..., NoReturn]]:
+    """A module's `__getattr__`. Any public name can be imported, and raises when called."""
 
     def uncovered(member: str) -> Callable[..., NoReturn]:
         if member.startswith("_"):
@@ -33,9 +37,23 @@ def stand_in(name: str, **members: Any) -> ModuleType:
 
         return refuse
 
+    return uncovered
+
+
+def stand_in(name: str, **members: Any) -> ModuleType:
+    """Makes `import name` work, with these members and `refusals` for the rest."""
     module = module_from_spec(ModuleSpec(name, None, origin="bevops"))
-    vars(module).update(members, __getattr__=uncovered)
+    vars(module).update(members, __getattr__=refusals(name))
     sys.modules[name] = module
+    return module
+
+
+def stand_in_package(name: str, members: Mapping[str, Any]) -> ModuleType:
+    """A stand-in that can have others below it, and is an attribute of the one above it."""
+    module = stand_in(name, __path__=[], __all__=[n for n in members if n[0] != "_"], **members)
+    parent, _, child = name.rpartition(".")
+    if parent:
+        setattr(sys.modules[parent], child, module)
     return module
 
 

@@ -1,5 +1,7 @@
 """Runs the deformable attention of Hugging Face `transformers` models on bevops."""
 
+import inspect
+from importlib import import_module
 from typing import TypeVar
 
 from torch import Tensor, nn
@@ -37,6 +39,18 @@ def _is_theirs(module: nn.Module) -> bool:
     return kind.__name__ == "MultiScaleDeformableAttention" and kind.__module__.startswith(
         "transformers."
     )
+
+
+def _parameters(layer: type[nn.Module]) -> list[str]:
+    return list(inspect.signature(layer.forward).parameters)
+
+
+def serve_module(name: str) -> None:
+    """Switches the models that a modelling file builds from now on, if it has the layer."""
+    members = vars(import_module(name))
+    layer = members.get("MultiScaleDeformableAttention")
+    if layer and _parameters(layer) == _parameters(DeformableAttention):
+        members["MultiScaleDeformableAttention"] = DeformableAttention
 
 
 def switch(model: Model) -> Model:

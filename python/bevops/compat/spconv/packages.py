@@ -5,7 +5,7 @@ from functools import cache
 from types import ModuleType
 from typing import Any
 
-from bevops.compat._modules import require_not_imported, stand_in
+from bevops.compat._modules import require_not_imported, stand_in_package
 from bevops.compat.spconv import conv, core, functional, modules, pool, tables, utils
 from bevops.compat.spconv.grid import Table, scatter_nd
 from bevops.compat.spconv.tensorview import Point2VoxelCPU3d, View
@@ -30,12 +30,9 @@ def _public(*sources: ModuleType) -> dict[str, Any]:
 
 def _serve(name: str, members: dict[str, Any], *, is_probed: bool = False) -> None:
     """Clients probe some modules for the names of spconv 1, which must fail to import."""
-    module = stand_in(name, __path__=[], __all__=[n for n in members if n[0] != "_"], **members)
+    module = stand_in_package(name, members)
     if is_probed:
         del vars(module)["__getattr__"]
-    parent, _, child = name.rpartition(".")
-    if parent:
-        setattr(sys.modules[parent], child, module)
 
 
 @cache
@@ -59,5 +56,6 @@ def install() -> None:
     _serve("spconv.pytorch.identity", {"Identity": modules.Identity})
     _serve("spconv.pytorch.ops", algo)
     if "cumm" not in sys.modules:
+        require_not_imported("bevops.compat.spconv", "cumm")
         _serve("cumm", {}, is_probed=True)
         _serve("cumm.tensorview", {"Tensor": View, "from_numpy": View})

@@ -14,6 +14,13 @@ from bevops.compat.torch_cluster.searches import knn, knn_graph, radius, radius_
 __all__ = ["fps", "knn", "knn_graph", "radius", "radius_graph"]
 
 
+def serve_functions() -> None:
+    require_not_imported(__name__, "torch_cluster")
+    functions = {name: globals()[name] for name in __all__}
+    compiled_or_stand_in("torch_cluster", __version__="1.6.3", __all__=__all__, **functions)
+    rebind("torch_cluster", functions)
+
+
 @cache
 def install() -> None:
     """Runs `torch_cluster`, and PyTorch Geometric's use of it, on bevops.
@@ -21,8 +28,6 @@ def install() -> None:
     Call it before the model's imports. The real package need not be installed.
     """
     require_not_imported(__name__, "torch_cluster", "torch_geometric")
-    functions = {name: globals()[name] for name in __all__}
-    compiled_or_stand_in("torch_cluster", __version__="1.6.3", __all__=__all__, **functions)
-    rebind("torch_cluster", functions)
+    serve_functions()
     if find_spec("torch_geometric"):
         serve_geometric()

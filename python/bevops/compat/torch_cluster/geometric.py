@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 import bevops
+from bevops.compat._modules import require_not_imported
 from bevops.compat.torch_cluster.arguments import as_cap, as_points
 from bevops.compat.torch_cluster.sampling import fps
 from bevops.torch import recording
@@ -76,9 +77,10 @@ _OPERATORS: dict[str, tuple[Callable[..., Tensor], str]] = {
 
 
 def serve_geometric() -> None:
+    require_not_imported("bevops.compat.torch_cluster", "torch_geometric")
     with warnings.catch_warnings():
         # It has found the stand-in, which the user cannot uninstall.
-        warnings.filterwarnings("ignore", "'torch-cluster' is no longer necessary")
+        warnings.filterwarnings("ignore", "'torch-(cluster|scatter)' is no longer necessary")
         flags = import_module("torch_geometric.typing")
     if not hasattr(flags, "WITH_KNN"):  # an older release, which calls torch_cluster
         return

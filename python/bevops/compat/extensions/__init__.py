@@ -1,0 +1,5 @@
+"""The extension modules that model repositories compile for themselves.
+
+`table.py` lists them. Each client's file holds a dictionary of functions for each of its modules.
+docs/guide/extensions.md lists the differences.
+"""
