@@ -16,17 +16,18 @@ ADAPTERS = {"mmcv": mmcv, "mx_driving": mx_driving, "torch_cluster": torch_clust
 LIBRARIES = {*ADAPTERS, "torch_geometric"}
 MMCV_LITE = {
     "mmcv/__init__.py": "",
-    "mmcv/ops/__init__.py": "from .knn import knn\nfrom .group import nms",
+    "mmcv/ops/__init__.py": "from .knn import knn\nfrom .group import pixel_group",
     "mmcv/ops/knn.py": "def knn(): ...",
-    "mmcv/ops/group.py": "from .knn import knn\nfrom mmcv._ext import nms",
+    "mmcv/ops/group.py": "from .knn import knn\nfrom mmcv._ext import pixel_group",
 }
 
 
 def forget_libraries():
     for name in [name for name in sys.modules if name.partition(".")[0] in LIBRARIES]:
         del sys.modules[name]
-    for adapter in ADAPTERS.values():
-        adapter.install.cache_clear()
+    parts = torch_cluster.serve_functions, torch_cluster.serve_geometric
+    for function in (mmcv.install, mx_driving.install, *parts):
+        function.cache_clear()
 
 
 @pytest.fixture
@@ -79,17 +80,20 @@ def test_mmcv_needs_no_working_extension(site, extension):
 
     assert ops.knn is sys.modules["mmcv.ops.group"].knn is mmcv.knn
     assert _ext.hard_voxelize_forward is mmcv.kernels.hard_voxelize_forward
-    with pytest.raises(NotImplementedError, match=r"mmcv\._ext\.nms"):
-        ops.nms()
+    with pytest.raises(NotImplementedError, match=r"mmcv\._ext\.pixel_group"):
+        ops.pixel_group()
 
 
 def test_compiled_libraries_keep_what_is_not_covered(site):
-    site(MMCV_LITE | {"mmcv/_ext.py": "nms = 1", "torch_cluster.py": "knn = nearest = 2"})
+    site(
+        MMCV_LITE
+        | {"mmcv/_ext.py": "pixel_group = 1", "torch_cluster.py": "knn = graclus_cluster = 2"}
+    )
     mmcv.install()
     torch_cluster.install()
     ops, cluster = sys.modules["mmcv.ops"], sys.modules["torch_cluster"]
-    assert (ops.knn, ops.nms) == (mmcv.knn, 1)
-    assert (cluster.knn, cluster.nearest) == (torch_cluster.knn, 2)
+    assert (ops.knn, ops.pixel_group) == (mmcv.knn, 1)
+    assert (cluster.knn, cluster.graclus_cluster) == (torch_cluster.knn, 2)
 
 
 def test_mmcv_says_what_to_install(site):

@@ -165,3 +165,25 @@ def test_fps_starts_where_the_seed_says(device):
 def test_bad_input_is_named(name, options, complaint):
     with pytest.raises((ValueError, TypeError), match=f"^{name}: .*{complaint}"):
         getattr(ops, name)(torch.rand(3, 2), **options)
+
+
+@pytest.mark.parametrize("bounds", [(), ([-1.0, 0], [2.0, 1])])
+def test_grid_cluster_numbers_cells_with_x_fastest(device, points, bounds):
+    size, *limits = (torch.tensor(each, device=device) for each in ([0.5, 0.25], *bounds))
+    low, columns = (-1, 7) if bounds else (0, 3)
+    expected = [int((x - low) / 0.5) + columns * int(y / 0.25) for x, y in points.tolist()]
+    assert ops.grid_cluster(points.to(device), size, *limits).tolist() == expected
+    assert ops.grid_cluster(points[:0].to(device), size).shape == (0,)
+    with pytest.raises(ValueError, match=r"^grid_cluster: size must be 2 numbers, got \[1\]"):
+        ops.grid_cluster(points.to(device), size[:1])
+
+
+def test_nearest_stays_in_its_scene(device, points):
+    centres, scenes = torch.rand(6, 2), torch.tensor([0, 0, 2, 2, 2, 3])
+    distances = torch.cdist(points, centres)
+    x, y, batch_x, batch_y = (each.to(device) for each in (points, centres, BATCH, scenes))
+    assert_exactly(ops.nearest(x, y), distances.argmin(1))
+    apart = BATCH[:, None] != scenes
+    assert_exactly(ops.nearest(x, y, batch_x, batch_y), (distances + 9 * apart).argmin(1))
+    with pytest.raises(ValueError, match=r"^nearest: every point of x .* of y .* got 3 without"):
+        ops.nearest(x, y[:5], batch_x, batch_y[:5])

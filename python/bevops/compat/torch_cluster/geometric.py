@@ -1,14 +1,18 @@
-"""From 2.8 on, PyTorch Geometric ignores torch_cluster and calls pyg-lib's `torch.ops.pyg`."""
+"""The operators that PyTorch Geometric looks for in `torch.ops`.
+
+From 2.8 on, it ignores torch_cluster and calls pyg-lib's `torch.ops.pyg`.
+"""
 
 import warnings
 from collections.abc import Callable
+from functools import cache
 from importlib import import_module
 
 import torch
 from torch import Tensor
 
 import bevops
-from bevops.compat._modules import require_not_imported
+from bevops.compat._modules import refusals, require_not_imported
 from bevops.compat.torch_cluster.arguments import as_cap, as_points
 from bevops.compat.torch_cluster.sampling import fps
 from bevops.torch import recording
@@ -76,6 +80,17 @@ _OPERATORS: dict[str, tuple[Callable[..., Tensor], str]] = {
 }
 
 
+def declare_random_walk() -> None:
+    """Release 2.3 fetches this operator as it is imported, if it finds torch_cluster."""
+    if not hasattr(torch.ops.torch_cluster, "random_walk"):
+        name = "torch_cluster::random_walk"
+        arguments = "Tensor rowptr, Tensor col, Tensor start, int length, float p, float q"
+        torch.library.define(name, f"({arguments}) -> (Tensor, Tensor)")
+        refuse = refusals("torch_cluster")("random_walk")
+        torch.library.impl(name, "CompositeImplicitAutograd", refuse)
+
+
+@cache
 def serve_geometric() -> None:
     require_not_imported("bevops.compat.torch_cluster", "torch_geometric")
     with warnings.catch_warnings():
