@@ -3,6 +3,7 @@ import pytest
 import torch
 from bevops.compat import mx_driving
 
+from tests.compat.mx_driving.common import assert_as_plain
 from tests.support import oracles
 from tests.support.arrays import assert_close
 from tests.support.operator_cases import CASES
@@ -127,3 +128,17 @@ ONES, RANKS = torch.ones(1, 1, 1, 1, 1), [torch.tensor([0])] * 3
 def test_bad_input_is_named(name, arguments, complaint):
     with pytest.raises(ValueError, match=f"^{name}: {complaint}"):
         getattr(mx_driving, name)(*arguments)
+
+
+def test_bev_pool_sums_points(device):
+    features, grid = torch.randn(90, 6, requires_grad=True), (2, 3, 4, 5)
+    scene, d, h, w = (torch.randint(size, (90,)) for size in grid)
+    expected = torch.zeros(*grid, 6).index_put((scene, d, h, w), features, True).movedim(4, 1)
+    coords = torch.stack([h, w, d, scene], 1).int()
+    assert_as_plain(
+        mx_driving.bev_pool(features.to(device), coords.to(device), *grid), expected, features
+    )
+    assert_close(
+        torch.from_numpy(mx_driving.bev_pool(features.detach().numpy(), coords.numpy(), *grid)),
+        expected,
+    )

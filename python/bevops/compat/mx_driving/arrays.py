@@ -1,35 +1,20 @@
-"""The operators as Huawei's `mx_driving` names them.
-
-docs/guide/migration.md lists the differences.
-"""
+"""The names that take NumPy arrays too, and so must not import PyTorch."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import cache
-from importlib import import_module
 from typing import Any
+
+import numpy as np
 
 import bevops
 from bevops._arrays import Array, Metadata, dtype_name, is_tensor
+from bevops.compat._bev import pool_points
 from bevops.compat._boxes import box_pair
 from bevops.compat._errors import own_errors
-from bevops.compat._modules import require_not_imported, stand_in
 from bevops.compat._types import under_autocast, widened, without_autocast
 from bevops.ops.sampling.grid_sample import Mode, PaddingMode
-
-__all__ = [
-    "bev_pool_v2",
-    "bev_pool_v3",
-    "boxes_iou_bev",
-    "boxes_overlap_bev",
-    "deformable_aggregation",
-    "geometric_kernel_attention",
-    "grid_sampler2d_v2",
-    "multi_scale_deformable_attn",
-    "radius",
-]
 
 
 def _integers(array: Any) -> Any:
@@ -145,20 +130,8 @@ def _point_rows(feat: Any, coords: Any, shape: Sequence[int]) -> Any:
 
 
 def _pool_points(feat: Any, coords: Any, shape: Sequence[int]) -> Any:
-    feat = _point_rows(feat, coords, shape)
-    library = import_module("torch" if is_tensor(feat) else "numpy")
-    batch, layers, height, width, channels = shape
-    y, x, z, scene = coords.T
-    cells = ((scene * layers + z) * height + y) * width + x
-    # A coordinate out of range would name another cell. As -1, bev_pool refuses it.
-    inside = (coords >= 0).all(1) & (y < height) & (x < width) & (z < layers) & (scene < batch)
-    cells = library.where(inside, cells, -1)
-    rows = library.ones_like(cells).cumsum(0) - 1
-    # The features have no batch axis, so the scenes are stacked along z.
-    stacked = (1, batch * layers, height, width, channels)
-    grid = bevops.bev_pool(None, feat[None, None, None], None, rows, cells, stacked)
-    grid = grid.reshape(channels, batch, layers, height, width).swapaxes(0, 1)
-    return grid.contiguous() if is_tensor(grid) else library.ascontiguousarray(grid)
+    grid = pool_points(_point_rows(feat, coords, shape), coords, shape)
+    return grid.contiguous() if is_tensor(grid) else np.ascontiguousarray(grid)
 
 
 @own_errors(features="feat", shape="bev_feat_shape")
@@ -200,8 +173,13 @@ def bev_pool_v2(
     return without_autocast(_pool, widened(feat), depth, *ranks, bev_feat_shape)
 
 
-@cache
-def install() -> None:
-    """Makes `import mx_driving` give these names. Call it before the model's imports."""
-    require_not_imported(__name__, "mx_driving")
-    stand_in("mx_driving", __all__=__all__, **{name: globals()[name] for name in __all__})
+@own_errors(features="feat", ranks_bev="geom_feat's cells")
+def bev_pool(feat: Array, geom_feat: Array, B: int, D: int, H: int, W: int) -> Array:
+    """`[B,C,D,H,W]`: the sums of `feat [N,C]` at `geom_feat [N,4]`, which is (h, w, d, scene)."""
+    if feat.ndim != 2 or tuple(geom_feat.shape) != (len(feat), 4):
+        raise ValueError(
+            "bev_pool: feat and geom_feat must have shapes [N,C] and [N,4], "
+            f"got {list(feat.shape)} and {list(geom_feat.shape)}"
+        )
+    shape = (*map(int, (B, D, H, W)), feat.shape[1])
+    return without_autocast(_pool_points, feat, geom_feat, shape)
