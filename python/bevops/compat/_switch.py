@@ -8,7 +8,6 @@ from functools import cache
 from importlib import import_module
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
-from importlib.util import find_spec
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -35,7 +34,6 @@ _TRIGGERS = [
     _Trigger("mx_driving", "mx_driving", True),
     _Trigger("transformers.models.*.modeling_*", "transformers", False, "serve_module"),
 ]
-_TRIGGERS = [t for t in _TRIGGERS if find_spec(f"bevops.compat.{t.adapter.partition('.')[0]}")]
 _LIBRARIES = {trigger.pattern.partition(".")[0] for trigger in _TRIGGERS}
 
 

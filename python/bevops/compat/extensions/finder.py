@@ -48,14 +48,15 @@ class _ExtensionLoader(Loader):
 
         name, extension = module.__name__, self._extension
         source = getattr(import_module(f"{__package__}.{extension.client}"), extension.name)
-        if callable(source):  # a Python package, which is replaced whole
-            members = source()
+        if callable(source):  # a Python module, which is replaced whole
+            members = source(name)
         else:
             members = _compiled_members(name, self._path) | {
                 key: as_kernel(f"{extension.name}.{key}", function)
                 for key, function in source.items()
             }
-        vars(module).update(members, __all__=list(members), __getattr__=refusals(name))
+        public = [key for key in members if key[0] != "_"]
+        vars(module).update(members, __all__=public, __getattr__=refusals(name))
         sys.modules[name] = module  # Loading a compiled module may have put that there.
 
 

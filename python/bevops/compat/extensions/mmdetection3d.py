@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from bevops.compat import mmcv
+from bevops.compat._modules import stand_in_package
 from bevops.compat.extensions import pointnet
 from bevops.compat.extensions.boxes import CORNER_KERNELS
 from bevops.compat.extensions.calls import Kernels, fill, fill_each
@@ -65,14 +66,24 @@ def _assign_scores_backward(*arguments: Any) -> None:
     fill_each(arguments[12:], torch.autograd.grad(result, (points, centres, scores), grad))
 
 
-def spconv() -> dict[str, Any]:
+def spconv(module: str) -> dict[str, Any]:
     """Its copy of spconv 1 later became mmcv's. Those layers need none of its raw tables."""
-    layers = {name: getattr(sparse_layers, name) for name in sparse_layers.__all__}
+    members = {name: getattr(sparse_layers, name) for name in sparse_layers.__all__}
     registry = import_module("mmcv.cnn").CONV_LAYERS
-    for name, layer in layers.items():
+    for name, layer in members.items():
         if "Conv" in name:
             registry.register_module(name, force=True, module=layer)
-    return layers | {name: getattr(sparse_modules, name) for name in sparse_modules.__all__}
+    members |= {name: getattr(sparse_modules, name) for name in sparse_modules.__all__}
+    members["SparseConvolution"] = sparse_layers.SparseConvolution
+    for child in ("conv", "modules", "pool", "structure"):
+        stand_in_package(f"{module}.{child}", members)
+    return members | {"__path__": []}
+
+
+def errors(module: str) -> dict[str, Any]:
+    """`numba.errors`, which no Numba has that runs on a Python new enough for bevops."""
+    moved = vars(import_module("numba.core.errors"))
+    return {name: member for name, member in moved.items() if name[0] != "_"}
 
 
 _regions = Regions("bottom", _from_old_heading)

@@ -34,6 +34,11 @@ def _ball_query(
     fill(idx, mmcv.ball_query(0, radius, count, xyz, centres))
 
 
+def version(module: str) -> dict[str, str]:
+    """`pcdet.version`, which only the build of the extensions writes."""
+    return {"__version__": "0+unbuilt"}
+
+
 _overlap = partial(overlap_kernel, format="xyzwhdr")
 
 iou3d_nms_cuda: Kernels = {

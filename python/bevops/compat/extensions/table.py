@@ -1,5 +1,6 @@
 """Which module is served from where."""
 
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -33,6 +34,10 @@ def _is_spconv_1(folder: Path) -> bool:
     return (folder / "spconv/structure.py").is_file()
 
 
+def _lacks(file: str, client: str) -> Callable[[Path], bool]:
+    return lambda folder: client in sys.modules and not (folder / file).exists()
+
+
 # The first row that fits serves the import.
 EXTENSIONS = [
     Extension("ops.bev_pool.bev_pool_ext", "bevfusion"),
@@ -54,6 +59,8 @@ EXTENSIONS = [
     Extension("ops.roiaware_pool3d.roiaware_pool3d_ext", "mmdetection3d", _has_old_headings),
     Extension("ops.voxel.voxel_layer", "mmdetection3d"),
     Extension("mmdet3d.ops.spconv", "mmdetection3d", _is_spconv_1),
+    Extension("numba.errors", "mmdetection3d", _lacks("errors.py", "mmdet3d")),
+    Extension("pcdet.version", "openpcdet", _lacks("version.py", "pcdet")),
     Extension("ops.iou3d_nms.iou3d_nms_cuda", "openpcdet"),
     Extension("pointnet2.pointnet2_batch.pointnet2_batch_cuda", "openpcdet"),
     Extension("pointnet2.pointnet2_stack.pointnet2_stack_cuda", "openpcdet"),
