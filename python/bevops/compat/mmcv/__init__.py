@@ -11,33 +11,48 @@ from importlib.util import find_spec
 
 from bevops.compat._modules import compiled_or_stand_in, rebind, require_not_imported
 from bevops.compat.mmcv import (
+    assign_score,
     attention,
     boxes,
+    deformable,
     focal_loss,
     grouping,
+    image_regions,
     kernels,
     neighbors,
+    point_regions,
+    sampling,
     sparse_layers,
     sparse_modules,
     suppression,
     voxels,
 )
+from bevops.compat.mmcv.assign_score import *
 from bevops.compat.mmcv.attention import *
 from bevops.compat.mmcv.boxes import *
+from bevops.compat.mmcv.deformable import *
 from bevops.compat.mmcv.focal_loss import *
 from bevops.compat.mmcv.grouping import *
+from bevops.compat.mmcv.image_regions import *
 from bevops.compat.mmcv.neighbors import *
+from bevops.compat.mmcv.point_regions import *
+from bevops.compat.mmcv.sampling import *
 from bevops.compat.mmcv.sparse_layers import *
 from bevops.compat.mmcv.sparse_modules import *
 from bevops.compat.mmcv.suppression import *
 from bevops.compat.mmcv.voxels import *
 
 __all__ = []
+__all__ += assign_score.__all__
 __all__ += attention.__all__
 __all__ += boxes.__all__
+__all__ += deformable.__all__
 __all__ += focal_loss.__all__
 __all__ += grouping.__all__
+__all__ += image_regions.__all__
 __all__ += neighbors.__all__
+__all__ += point_regions.__all__
+__all__ += sampling.__all__
 __all__ += sparse_layers.__all__
 __all__ += sparse_modules.__all__
 __all__ += suppression.__all__
@@ -64,6 +79,8 @@ def install() -> None:
     vars(mmcv)["_ext"] = extension
     import_module("mmcv.ops")
     rebind("mmcv.ops", {name: globals()[name] for name in __all__})
+    rebind("mmcv.ops", {"FFPSSampler": sampling.FFPSSampler})
+    _reregister({"DCN": deformable.DeformConv2dPack, "DCNv2": deformable.ModulatedDeformConv2dPack})
     _serve_sparse_classes()
 
 

@@ -1,7 +1,7 @@
 """mmcv's overlaps of boxes, and its points in boxes.
 
-`box_iou_rotated` and `boxes_overlap_bev` are constants to autograd, as in mmcv. Models make targets
-from them without detaching them, so a gradient there would change their training.
+The overlaps of flat boxes are constants to autograd, as in mmcv, except `diff_iou_rotated_2d`.
+Models make targets from them without detaching them, so a gradient would change their training.
 """
 
 from typing import Literal
@@ -12,10 +12,13 @@ from torch import Tensor
 import bevops
 from bevops.compat._boxes import box_pair, box_rows
 from bevops.compat._errors import own_errors
+from bevops.compat._upright import upright_boxes
 
 __all__ = [
+    "bbox_overlaps",
     "box_iou_rotated",
     "boxes_iou3d",
+    "boxes_iou_bev",
     "boxes_overlap_bev",
     "diff_iou_rotated_2d",
     "diff_iou_rotated_3d",
@@ -23,6 +26,44 @@ __all__ = [
     "points_in_boxes_cpu",
     "points_in_boxes_part",
 ]
+
+
+def check_offset(name: str, offset: int) -> None:
+    if offset not in (0, 1):
+        raise ValueError(f"{name}: offset must be 0 or 1, got {offset}")
+
+
+def _check_ratio(name: str, a: Tensor, b: Tensor, mode: str, aligned: bool) -> None:
+    if mode not in ("iou", "iof"):
+        raise ValueError(f"{name}: mode must be iou or iof, got {mode!r}")
+    if aligned and len(a) != len(b):
+        raise ValueError(
+            f"{name}: aligned bboxes2 must have {len(a)} rows like bboxes1, got {len(b)}"
+        )
+
+
+@own_errors(boxes_a="bboxes1", boxes_b="bboxes2")
+def bbox_overlaps(
+    bboxes1: Tensor,
+    bboxes2: Tensor,
+    mode: Literal["iou", "iof"] = "iou",
+    aligned: bool = False,
+    offset: int = 0,
+) -> Tensor:
+    """The IoU or IoF of `xyxy` boxes: `[M,N]`, or `[M]` when `aligned`. `offset` adds to sizes."""
+    check_offset("bbox_overlaps", offset)
+    a = upright_boxes(box_rows("bbox_overlaps", "bboxes1", bboxes1, 4), offset)
+    b = upright_boxes(box_rows("bbox_overlaps", "bboxes2", bboxes2, 4), offset)
+    _check_ratio("bbox_overlaps", a, b, mode, aligned)
+    ratios = bevops.boxes_overlap_bev(a, b, format="xyxy", mode=mode, aligned=bool(aligned))
+    return ratios.type_as(bboxes1)
+
+
+@own_errors()
+def boxes_iou_bev(boxes_a: Tensor, boxes_b: Tensor) -> Tensor:
+    """The IoU `[M,N]` of `xyxyr` boxes."""
+    a, b = box_pair("boxes_iou_bev", boxes_a.detach(), boxes_b.detach(), 5)
+    return bevops.boxes_overlap_bev(a, b, format="xyxyr", mode="iou").type_as(boxes_a)
 
 
 @own_errors(boxes_a="bboxes1", boxes_b="bboxes2")
@@ -34,14 +75,9 @@ def box_iou_rotated(
     clockwise: bool = True,
 ) -> Tensor:
     """The IoU or IoF of `xywhr` boxes: `[M,N]`, or `[M]` when `aligned`. Columns may follow."""
-    if mode not in ("iou", "iof"):
-        raise ValueError(f"box_iou_rotated: mode must be iou or iof, got {mode!r}")
     a = box_rows("box_iou_rotated", "bboxes1", bboxes1.detach(), 5, or_more=True)[:, :5]
     b = box_rows("box_iou_rotated", "bboxes2", bboxes2.detach(), 5, or_more=True)[:, :5]
-    if aligned and len(a) != len(b):
-        raise ValueError(
-            f"box_iou_rotated: aligned bboxes2 must have {len(a)} rows like bboxes1, got {len(b)}"
-        )
+    _check_ratio("box_iou_rotated", a, b, mode, aligned)
     return bevops.boxes_overlap_bev(
         a, b, mode=mode, aligned=bool(aligned), clockwise=bool(clockwise)
     ).type_as(bboxes1)

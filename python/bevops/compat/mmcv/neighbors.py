@@ -10,7 +10,7 @@ from bevops.compat._offsets import offsets_of
 from bevops.compat._types import widened
 from bevops.torch import recording
 
-__all__ = ["ball_query", "furthest_point_sample", "knn", "three_nn"]
+__all__ = ["ball_query", "chamfer_distance", "knn", "three_nn"]
 
 _CAP_GROWTH = 4
 _PAIRS_AT_ONCE = 1 << 20  # bounds memory, however many points lie within min_radius
@@ -171,13 +171,21 @@ def ball_query(
     return indices.view(*center_xyz.shape[:-1], sample_num)
 
 
-@own_errors(points="points_xyz", count="num_points")
-def furthest_point_sample(points_xyz: Tensor, num_points: int) -> Tensor:
-    """`[B,num_points]`: farthest-point samples of `points_xyz [B,N,3]`, from point 0."""
-    if points_xyz.ndim != 3:
-        raise ValueError(
-            f"furthest_point_sample: points_xyz must have shape [B,N,3], "
-            f"got {list(points_xyz.shape)}"
-        )
-    # A scene with no finite point gives -1, which the gathers would refuse.
-    return bevops.farthest_point_sample(points_xyz, num_points).clamp(min=0).int()
+def _to_nearest(name: str, queries: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
+    search = _Search.of_batch(name, points, queries)
+    if not points.shape[1]:
+        return queries[..., :0].sum(2), queries.new_zeros(queries.shape[:2], dtype=torch.int32)
+    indices = search.within_scenes(search.nearest(1)).view(queries.shape[:2])
+    nearest = widened(points).gather(1, indices.long()[..., None].expand_as(queries))
+    return _squared_lengths(queries, nearest).type_as(queries), indices
+
+
+@own_errors(x="xyz2", y="xyz1")
+def chamfer_distance(xyz1: Tensor, xyz2: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """The squared distance from each point of `[B,N,D]` and `[B,M,D]` to the other set's nearest.
+
+    Returns the differentiable `[B,N]` and `[B,M]`, and then the indices of those nearest points.
+    """
+    distances1, indices1 = _to_nearest("chamfer_distance", xyz1, xyz2)
+    distances2, indices2 = _to_nearest("chamfer_distance", xyz2, xyz1)
+    return distances1, distances2, indices1, indices2

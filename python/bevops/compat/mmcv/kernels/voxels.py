@@ -1,14 +1,10 @@
-"""The entry points of `mmcv._ext` that models call directly. Most fill their caller's tensors.
-
-mmdetection3d has its own voxel layers, and BEVFormer its own attention function.
-"""
+"""The kernels of voxels, which mmdetection3d calls itself."""
 
 import torch
 from torch import Tensor
 
 import bevops
 from bevops.compat._errors import own_errors
-from bevops.compat.mmcv.attention import LEVEL_NAMES, MultiScaleDeformableAttnFunction
 from bevops.compat.mmcv.grid import range_with_mmcv_cells
 from bevops.compat.mmcv.voxels import SCATTER_NAMES, reduce_in_voxels
 from bevops.ops.voxels.voxel_reduce import Reduction
@@ -19,8 +15,6 @@ __all__ = [
     "dynamic_point_to_voxel_forward",
     "dynamic_voxelize_forward",
     "hard_voxelize_forward",
-    "ms_deform_attn_backward",
-    "ms_deform_attn_forward",
 ]
 
 
@@ -80,41 +74,3 @@ def dynamic_point_to_voxel_backward(
     grad_feats.copy_(
         bevops.voxel_reduce_backward(grad_reduced_feats, feats, coors_idx.long(), reduce_type)
     )
-
-
-@own_errors()
-def ms_deform_attn_forward(
-    value: Tensor,
-    value_spatial_shapes: Tensor,
-    value_level_start_index: Tensor,
-    sampling_locations: Tensor,
-    attention_weights: Tensor,
-    im2col_step: int,
-) -> Tensor:
-    levels = value_spatial_shapes, value_level_start_index
-    return MultiScaleDeformableAttnFunction.apply(
-        value, *levels, sampling_locations, attention_weights, im2col_step
-    )
-
-
-@own_errors(**LEVEL_NAMES, grad="grad_output")
-def ms_deform_attn_backward(
-    value: Tensor,
-    value_spatial_shapes: Tensor,
-    value_level_start_index: Tensor,
-    sampling_locations: Tensor,
-    attention_weights: Tensor,
-    grad_output: Tensor,
-    grad_value: Tensor,
-    grad_sampling_loc: Tensor,
-    grad_attn_weight: Tensor,
-    im2col_step: int,
-) -> None:
-    levels = value_spatial_shapes, value_level_start_index
-    results = bevops.ms_deform_attn_backward(
-        grad_output, value, *levels, sampling_locations, attention_weights
-    )
-    for room, result in zip(
-        (grad_value, grad_sampling_loc, grad_attn_weight), results, strict=True
-    ):
-        room.copy_(result)

@@ -1,0 +1,155 @@
+"""mmcv's RoIAlign, upright and rotated. The boxes are constants to autograd, as in mmcv."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import max_pool2d
+from torch.nn.modules.utils import _pair
+
+import bevops
+from bevops.compat._boxes import box_rows
+from bevops.compat._errors import own_errors
+from bevops.compat._types import widened
+from bevops.compat.mmcv.old_names import also_named
+
+__all__ = ["RoIAlign", "RoIAlignRotated", "roi_align", "roi_align_rotated"]
+
+Pair = int | Sequence[int]
+PoolMode = Literal["avg", "max"]
+
+_OLD_NAMES = also_named(output_size="out_size", sampling_ratio="sample_num")
+_SAMPLES_AT_ONCE = 1 << 24  # bounds the memory of a maximum
+
+
+def _samples_per_bin(
+    rois: Tensor, bins: Sequence[int], scale: float, ratio: int, aligned: bool
+) -> Tensor:
+    """`[K,2]`: how many rows and columns of samples each bin of a box has."""
+    if ratio > 0:
+        return torch.full((len(rois), 2), ratio, device=rois.device)
+    corners = widened(rois[:, 1:]) * scale - 0.5 * aligned
+    sizes = (corners[:, 2:] - corners[:, :2]).flip(1).clamp(min=0 if aligned else 1)
+    return (sizes / sizes.new_tensor(bins)).ceil().nan_to_num(1, 1, 1).long()
+
+
+def _greatest_samples(
+    input: Tensor, rois: Tensor, bins: Sequence[int], scale: float, ratio: int, aligned: bool
+) -> Tensor:
+    """With a bin for each sample, the average gives the samples themselves."""
+    # This checks the arguments, and keeps the result in the graph if no box has samples.
+    pieces = [bevops.roi_align(input, rois[:0], bins, scale, ratio, aligned)]
+    grids, kinds = _samples_per_bin(rois, bins, scale, ratio, aligned).unique(
+        dim=0, return_inverse=True
+    )
+    for kind, (rows, columns) in enumerate(grids.tolist()):
+        boxes, size = rois[kinds == kind], (bins[0] * rows, bins[1] * columns)
+        per_box = input.shape[1] * size[0] * size[1]
+        if not per_box:
+            pieces.append(input.new_zeros(len(boxes), input.shape[1], *bins))
+            continue
+        for some in boxes.split(max(1, _SAMPLES_AT_ONCE // per_box)):
+            samples = bevops.roi_align(input, some, size, scale, 1, aligned)
+            pieces.append(max_pool2d(samples, (rows, columns)).type_as(input))
+    return torch.cat(pieces).index_select(0, kinds.argsort(stable=True).argsort())
+
+
+@own_errors(boxes="rois")
+def roi_align(
+    input: Tensor,
+    rois: Tensor,
+    output_size: Pair,
+    spatial_scale: float = 1.0,
+    sampling_ratio: int = 0,
+    pool_mode: PoolMode = "avg",
+    aligned: bool = True,
+) -> Tensor:
+    """`[K,C,*output_size]` for `rois [K,5]` of (image, x1, y1, x2, y2)."""
+    if pool_mode not in ("avg", "max"):
+        raise ValueError(f"roi_align: pool_mode must be avg or max, got {pool_mode!r}")
+    rois = box_rows("roi_align", "rois", rois.detach(), 5)
+    options = _pair(output_size), spatial_scale, sampling_ratio, bool(aligned)
+    if pool_mode == "max":
+        return _greatest_samples(input, rois, *options).contiguous()
+    return bevops.roi_align(input, rois, *options).contiguous()
+
+
+@own_errors(boxes="rois")
+def roi_align_rotated(
+    input: Tensor,
+    rois: Tensor,
+    output_size: Pair,
+    spatial_scale: float,
+    sampling_ratio: int = 0,
+    aligned: bool = True,
+    clockwise: bool = False,
+) -> Tensor:
+    """`[K,C,*output_size]` for `rois [K,6]` of (image, cx, cy, w, h, radians)."""
+    rois = box_rows("roi_align_rotated", "rois", rois.detach(), 6)
+    options = _pair(output_size), spatial_scale, sampling_ratio, bool(aligned)
+    return bevops.roi_align_rotated(input, rois, *options, clockwise=bool(clockwise)).contiguous()
+
+
+class _Align(nn.Module):
+    def _configure(self, output_size: Pair, scale: float, ratio: int, aligned: bool) -> None:
+        self.output_size, self.spatial_scale = _pair(output_size), float(scale)
+        self.sampling_ratio, self.aligned = int(ratio), aligned
+
+    def extra_repr(self) -> str:
+        names = "output_size", "spatial_scale", "sampling_ratio", "aligned"
+        return ", ".join(f"{name}={getattr(self, name)}" for name in names)
+
+
+class RoIAlign(_Align):
+    """`roi_align` as a layer. `use_torchvision` only forces the average."""
+
+    @_OLD_NAMES
+    def __init__(
+        self,
+        output_size: Pair,
+        spatial_scale: float = 1.0,
+        sampling_ratio: int = 0,
+        pool_mode: PoolMode = "avg",
+        aligned: bool = True,
+        use_torchvision: bool = False,
+    ) -> None:
+        super().__init__()
+        self._configure(output_size, spatial_scale, sampling_ratio, aligned)
+        self.pool_mode, self.use_torchvision = pool_mode, use_torchvision
+
+    @own_errors()
+    def forward(self, input: Tensor, rois: Tensor) -> Tensor:
+        sizes = self.output_size, self.spatial_scale, self.sampling_ratio
+        mode = "avg" if self.use_torchvision else self.pool_mode
+        return roi_align(input, rois, *sizes, mode, self.aligned)
+
+    def extra_repr(self) -> str:
+        return f"{super().extra_repr()}, pool_mode={self.pool_mode}"
+
+
+class RoIAlignRotated(_Align):
+    """`roi_align_rotated` as a layer."""
+
+    @_OLD_NAMES
+    def __init__(
+        self,
+        output_size: Pair,
+        spatial_scale: float,
+        sampling_ratio: int = 0,
+        aligned: bool = True,
+        clockwise: bool = False,
+    ) -> None:
+        super().__init__()
+        self._configure(output_size, spatial_scale, sampling_ratio, aligned)
+        self.clockwise = clockwise
+        # Code for mmcv 1.4 reads these.
+        self.out_size, self.sample_num = output_size, self.sampling_ratio
+
+    @own_errors()
+    def forward(self, input: Tensor, rois: Tensor) -> Tensor:
+        sizes = self.output_size, self.spatial_scale, self.sampling_ratio
+        return roi_align_rotated(input, rois, *sizes, self.aligned, self.clockwise)
+
+    def extra_repr(self) -> str:
+        return f"{super().extra_repr()}, clockwise={self.clockwise}"
