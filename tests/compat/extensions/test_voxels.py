@@ -1,12 +1,18 @@
 """Voxels, and the modules that depend on what else a checkout holds."""
 
+import cmath
+import importlib
+import shutil
 import sys
 import types
+from importlib.machinery import EXTENSION_SUFFIXES
 
 import pytest
 import torch
 from bevops.compat import mmcv
+from bevops.compat.extensions import dsvt, finder
 from bevops.compat.extensions.finder import ExtensionFinder
+from bevops.compat.extensions.table import Extension
 
 from tests.support import oracles
 from tests.support.arrays import assert_close
@@ -90,3 +96,17 @@ def test_openpcdet_gets_a_version_unless_it_has_one(load, tmp_path, monkeypatch)
     assert load("pcdet.version").__version__ == "0+unbuilt"
     write(tmp_path / "version.py")
     assert ExtensionFinder().find_spec("pcdet.version", [str(tmp_path)]) is None
+
+
+def test_a_compiled_module_serves_the_rest_if_it_loads(load, tmp_path, monkeypatch):
+    write(tmp_path / f"ingroup_inds_cuda{EXTENSION_SUFFIXES[0]}", "built for another PyTorch")
+    assert load("ops.ingroup_inds.ingroup_inds_cuda").__all__ == ["forward"]
+
+    compiled = getattr(cmath, "__file__", None) or pytest.skip("cmath is built into Python")
+    shutil.copy(compiled, tmp_path)
+    monkeypatch.setattr(finder, "EXTENSIONS", [Extension("ops.cmath", "dsvt")])
+    monkeypatch.setattr(finder, "_NAMES", {"cmath"})
+    monkeypatch.setattr(dsvt, "cmath", {"sqrt": lambda number: "served"}, raising=False)
+    importlib.invalidate_caches()
+    module = load("ops.cmath")
+    assert (module.sqrt(4), module.exp(0)) == ("served", 1)

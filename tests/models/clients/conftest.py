@@ -12,6 +12,7 @@ CHECKOUTS = {
     "bevformer": "fundamentalvision/BEVFormer",
     "mmdetection3d": "open-mmlab/mmdetection3d at v0.17.1, for BEVFormer",
     "detectron2": "facebookresearch/detectron2, which BEVFormer imports",
+    "bevdet": "HuangJunJie2017/BEVDet",
     "sparse4d": "HorizonRobotics/Sparse4D",
     "deformable-detr": "fundamentalvision/Deformable-DETR",
 }
@@ -20,13 +21,14 @@ CHECKOUTS = {
 def pytest_addoption(parser):
     for name, repository in CHECKOUTS.items():
         parser.addoption(f"--{name}", type=Path, help=f"a checkout of {repository}")
+    parser.addoption("--mmcv-1.7", type=Path, help="a folder of the packages that BEVDet pins")
 
 
 @pytest.fixture
 def checkout(request):
     def find(name):
         folder = request.config.getoption(f"--{name}", None)
-        return folder.resolve() if folder else pytest.skip(f"needs --{name}=CHECKOUT")
+        return folder.resolve() if folder else pytest.skip(f"needs --{name}=FOLDER")
 
     return find
 

@@ -25,17 +25,16 @@ def test_mmdetection3d_passes_its_own_tests(checkout, run):
 
 
 def test_bevdet_passes_its_own_test(checkout, run):
-    # MapTR's copy imports the same mmdetection as the other tests.
-    root = checkout("maptr") / "mmdetection3d"
+    imports = [checkout("bevdet"), checkout("mmcv-1.7")]
     test = "mmdet3d/ops/bev_pool_v2/bev_pool.py"
-    assert "1 passed" in run("own_tests.py", test, folder=root, imports=[root])
+    assert "1 passed" in run("own_tests.py", test, folder=imports[0], imports=imports)
 
 
 def test_deformable_detr(checkout, run):
     folder = checkout("deformable-detr") / "models/ops"
-    assert "agrees" in run("deformable_detr.py", folder=folder, imports=[folder])
+    assert "agrees" in run("deformable_detr_function.py", folder=folder, imports=[folder])
 
 
 def test_sparse4d(checkout, run):
     folder = checkout("sparse4d") / "projects/mmdet3d_plugin"
-    assert "agrees" in run("sparse4d.py", folder=folder, imports=[folder])
+    assert "agrees" in run("sparse4d_function.py", folder=folder, imports=[folder])

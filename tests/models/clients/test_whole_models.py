@@ -15,6 +15,11 @@ OPENPCDET = {
     "nuscenes_models/cbgs_voxel0075_voxelnext": [SPARSE],
     "waymo_models/dsvt_pillar": ["vfe", "backbone_3d"],
 }
+MAPTR = {
+    "r50_24e": ["img_backbone"],
+    "r50_24e_bevpool": ["img_backbone"],
+    "fusion_24e": ["img_backbone", "lidar_modal_extractor.backbone.conv_input"],
+}
 
 
 @pytest.mark.parametrize("name", OPENPCDET)
@@ -26,15 +31,22 @@ def test_openpcdet(checkout, run, name):
 
 def test_bevformer_tiny(checkout, run):
     imports = [checkout(name) for name in ("bevformer", "mmdetection3d", "detectron2")]
-    config = "projects/configs/bevformer/bevformer_tiny.py"
-    assert "trained" in run("cameras.py", config, folder=imports[0], imports=imports)
+    arguments = "projects/configs/bevformer/bevformer_tiny.py", "img_backbone"
+    assert "trained" in run("bevformer.py", *arguments, folder=imports[0], imports=imports)
 
 
-def test_maptr_tiny(checkout, run):
+@pytest.mark.parametrize("name", MAPTR)
+def test_maptr_tiny(checkout, run, name):
     root = checkout("maptr")
-    config = "projects/configs/maptr/maptr_tiny_r50_24e.py"
+    arguments = f"projects/configs/maptr/maptr_tiny_{name}.py", *MAPTR[name]
     imports = [root, root / "mmdetection3d"]
-    assert "trained" in run("cameras.py", config, folder=root, imports=imports)
+    assert "trained" in run("bevformer.py", *arguments, folder=root, imports=imports)
+
+
+@pytest.mark.parametrize("name", ["bevdet", "sparse4d"])
+def test_models_of_mmcv_1_7(checkout, run, name):
+    imports = [checkout(name), checkout("mmcv-1.7")]
+    assert "trained" in run(f"{name}.py", folder=imports[0], imports=imports)
 
 
 def test_qcnet(checkout, run):

@@ -1,3 +1,7 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 import torch
 import workloads
@@ -36,3 +40,16 @@ def test_a_switched_model_trains_under_autocast(name):
     offsets = [w.grad for key, w in workload.model.named_parameters() if "sampling_offsets" in key]
     assert offsets
     assert all(grad.isfinite().all() and grad.any() for grad in offsets)
+
+
+def test_the_one_switch_reaches_models_as_they_are_built():
+    program = (
+        "import bevops.compat; bevops.compat.install(); import workloads\n"
+        "for build in (workloads.deformable_detr, workloads.rt_detr):\n"
+        f"    workload = build({SIZE}, decoder_layers=2)\n"
+        "    assert all(each.isfinite().all() for each in workload.train().values())\n"
+        "    kinds = {type(layer).__name__ for layer in workload.model.modules()}\n"
+        "    assert 'DeformableAttention' in kinds\n"
+        "    assert 'MultiScaleDeformableAttention' not in kinds\n"
+    )
+    subprocess.run([sys.executable, "-c", program], cwd=Path(workloads.__file__).parent, check=True)

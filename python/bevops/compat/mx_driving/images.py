@@ -98,4 +98,5 @@ def roi_align_rotated(
 
 @own_errors()
 def npu_max_pool2d(x: Tensor, kernel_size: Pair, stride: Pair, padding: Pair) -> Tensor:
-    return torch.max_pool2d(x, kernel_size, stride, padding)
+    window: Any = kernel_size, stride, padding
+    return torch.max_pool2d(x, *window)

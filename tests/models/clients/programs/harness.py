@@ -20,7 +20,9 @@ def start():
     """Maps hard-coded devices to the CPU, which is all that the programs change."""
     torch.manual_seed(0)
     np.random.seed(0)
-    torch.Tensor.cuda = torch.nn.Module.cuda = lambda self, *device, **options: self
+    # A copy, as a move is: some wrappers count on it to close a slice's gaps.
+    torch.Tensor.cuda = lambda self, *device, **options: self.clone()
+    torch.nn.Module.cuda = lambda self, *device: self
     torch.cuda.FloatTensor, torch.cuda.IntTensor = torch.FloatTensor, torch.IntTensor
     torch.cuda.current_device = lambda: -1  # what get_device() says of a CPU tensor
     _CudaMeansCpu().__enter__()
