@@ -1,4 +1,4 @@
-// How a row of numbers describes a rotated box.
+// How a row of numbers describes a box.
 //
 // Corners describe a box before it turns about its centre. Swapped corners and negative sizes mean
 // their absolute extent. Any angle is allowed. With the option `clockwise`, an angle maps an offset
@@ -15,6 +15,7 @@ enum class BoxFormat : uint8_t {
   kXywhr,    // cx, cy, w, h, angle
   kXyzxyzr,  // x1, y1, z1, x2, y2, z2, angle
   kXyzwhdr,  // cx, cy, cz, size along x, size along y, size along z, angle
+  kXyxy,     // x1, y1, x2, y2 of an upright box
 };
 
 // For the operators that need z.

@@ -5,3 +5,4 @@
 #include "bevops/boxes_overlap_bev.h"
 #include "bevops/nms_bev.h"
 #include "bevops/points_in_boxes.h"
+#include "bevops/roi_pool.h"

@@ -1,6 +1,7 @@
 // grid_sample: reads an image at fractional positions, as torch.nn.functional.grid_sample does.
 //
 //   input [N,C,H,W], grid [N,Ho,Wo,2] as (x, y) in [-1, 1]  ->  [N,C,Ho,Wo]
+//   input [N,C,D,H,W], grid [N,Do,Ho,Wo,3] as (x, y, z)      ->  [N,C,Do,Ho,Wo]; not bicubic
 //
 // - The result and the input's gradient take the input's type and memory format (row-major or
 //   channels-last). The grid keeps its own type.
@@ -32,6 +33,8 @@ struct GridSampleOptions {
   bool input_grad = true;
   bool grid_grad = true;
   bool deterministic = false;  // on CUDA; the CPU always is
+
+  int64_t derivative_z = 0;  // of a volume
 };
 
 Call grid_sample_call(const ArrayView& input, const ArrayView& grid,

@@ -5,6 +5,11 @@
 
 namespace bevops {
 
-enum class Reduction : uint8_t { kMax, kSum, kMean };
+enum class Reduction : uint8_t { kMax, kSum, kMean, kMin };
+
+// Whether one row wins each channel.
+constexpr bool is_extreme(Reduction reduction) {
+  return reduction == Reduction::kMax || reduction == Reduction::kMin;
+}
 
 }  // namespace bevops

@@ -2,3 +2,4 @@
 #pragma once
 
 #include "bevops/bev_pool.h"
+#include "bevops/scatter.h"

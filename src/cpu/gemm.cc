@@ -115,19 +115,6 @@ void add_gathered(std::span<const RowPair> pairs, ConstMatrix source, const std:
                               kPanelColumns, weights});
 }
 
-template <class Real>
-void add_outer(ConstMatrix left, ConstMatrix right, int64_t count, Matrix sums, Extent extent) {
-  const auto locate = [=](int64_t i, const Real*& column, Real*& sum) HWY_ATTR {
-    column = reinterpret_cast<const Real*>(left.data) + i;
-    sum = reinterpret_cast<Real*>(sums.data) + (i * sums.row_stride);
-  };
-  add_rows<kBlockRows, Real>(0, extent.rows, locate, left.row_stride,
-                             {reinterpret_cast<const Real*>(right.data),
-                              kPanelColumns,
-                              right.row_stride,
-                              {count, extent.columns}});
-}
-
 void gathered(std::span<const RowPair> pairs, ConstMatrix source, const std::byte* panels,
               Extent weights, Matrix sums, int64_t first_target) {
   with_real_type(sums.dtype, [&]<class Real>() {
@@ -135,9 +122,38 @@ void gathered(std::span<const RowPair> pairs, ConstMatrix source, const std::byt
   });
 }
 
+void dense(ConstMatrix left, int64_t rows, const RightSide<std::byte>& right, Matrix sums) {
+  with_real_type(sums.dtype, [&]<class Real>() HWY_ATTR {
+    const auto locate = [=](int64_t i, const Real*& row, Real*& sum) HWY_ATTR {
+      row = reinterpret_cast<const Real*>(left.data) + (i * left.row_stride);
+      sum = reinterpret_cast<Real*>(sums.data) + (i * sums.row_stride);
+    };
+    add_rows<kBlockRows, Real>(0, rows, locate, left.column_stride,
+                               {reinterpret_cast<const Real*>(right.data), right.panel_stride,
+                                right.row_stride, right.extent});
+  });
+}
+
+void by_panels(ConstMatrix left, int64_t rows, const std::byte* panels, Extent weights,
+               Matrix sums) {
+  // A block of panels stays in the level 2 cache while all the rows pass.
+  constexpr int64_t kBlockBytes = 128 << 10;
+  constexpr int64_t kWidestStep = kBlockVectors * kPanelColumns;
+  const int64_t column_bytes = std::max<int64_t>(weights.rows, 1) * size_of(sums.dtype);
+  const int64_t block = round_up(ceil_div(kBlockBytes, column_bytes), kWidestStep);
+  for (int64_t first = 0; first < weights.columns && weights.rows > 0; first += block) {
+    dense(left, rows,
+          {panels + (first * column_bytes),
+           weights.rows * kPanelColumns,
+           kPanelColumns,
+           {weights.rows, std::min(block, weights.columns - first)}},
+          sums.from(0, first));
+  }
+}
+
 void outer(ConstMatrix left, ConstMatrix right, int64_t count, Matrix sums, Extent extent) {
-  with_real_type(sums.dtype,
-                 [&]<class Real>() { add_outer<Real>(left, right, count, sums, extent); });
+  dense(left.transposed(), extent.rows,
+        {right.data, kPanelColumns, right.row_stride, {count, extent.columns}}, sums);
 }
 
 }  // namespace
@@ -148,6 +164,7 @@ HWY_AFTER_NAMESPACE();
 namespace bevops {
 
 HWY_EXPORT(gathered);
+HWY_EXPORT(by_panels);
 HWY_EXPORT(outer);
 
 void pack_panels(ConstMatrix weights, Extent extent, std::byte* panels, DType real) {
@@ -162,6 +179,11 @@ void add_gathered_products(std::span<const RowPair> pairs, ConstMatrix source,
                            const std::byte* panels, Extent weights, Matrix sums,
                            int64_t first_target) {
   HWY_DYNAMIC_DISPATCH(gathered)(pairs, source, panels, weights, sums, first_target);
+}
+
+void add_products(ConstMatrix left, int64_t rows, const std::byte* panels, Extent weights,
+                  Matrix sums) {
+  HWY_DYNAMIC_DISPATCH(by_panels)(left, rows, panels, weights, sums);
 }
 
 void add_outer_products(ConstMatrix left, ConstMatrix right, int64_t count, Matrix sums,

@@ -30,6 +30,10 @@ void add_gathered_products(std::span<const RowPair> pairs, ConstMatrix source,
                            const std::byte* panels, Extent weights, Matrix sums,
                            int64_t first_target);
 
+// sums += left * weights, for `rows` rows of a `left` that may have any strides.
+void add_products(ConstMatrix left, int64_t rows, const std::byte* panels, Extent weights,
+                  Matrix sums);
+
 // sums += transpose(left) * right, over `count` rows of each. `right` is padded as `sums` is.
 void add_outer_products(ConstMatrix left, ConstMatrix right, int64_t count, Matrix sums,
                         Extent extent);

@@ -5,13 +5,6 @@ namespace {
 
 constexpr double kCyclesPerItem = 3;
 
-// Calls work(indices), with a pointer in their place if they are contiguous int32.
-template <class Work>
-auto with_plain_indices(const IndexVector& indices, Work work) {
-  if (indices.wide || indices.stride != 1) return work(indices);
-  return work(static_cast<const int32_t*>(indices.data) + indices.first);
-}
-
 }  // namespace
 
 GroupsPlan::GroupsPlan(Plan& plan, int64_t items, Range keys, DType counter,

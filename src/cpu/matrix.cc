@@ -4,6 +4,7 @@
 #include <cstring>
 #include <functional>
 
+#include "core/reducing.h"
 #include "core/runtime/memory.h"
 #include "core/views/dispatch.h"
 
@@ -100,6 +101,24 @@ void convert_matrix(ConstMatrix from, Matrix to, Extent extent, SourceRow source
   }
 }
 
+template <class SourceRow = std::identity>
+void copy_integers(ConstMatrix from, Matrix to, Extent extent, SourceRow source_row = {}) {
+  const auto copy = [&]<class From, class To>(const From* source, To* target) HWY_ATTR {
+    for (int64_t row = 0; row < extent.rows; ++row) {
+      const From* const first = source + (source_row(row) * from.row_stride);
+      for (int64_t i = 0, count = extent.columns; i < count; ++i)
+        target[(row * to.row_stride) + (i * to.column_stride)] =
+            static_cast<To>(first[i * from.column_stride]);
+    }
+  };
+  const auto copy_from = [&](const auto* source) HWY_ATTR {
+    if (to.dtype == DType::kInt32) return copy(source, reinterpret_cast<int32_t*>(to.data));
+    copy(source, reinterpret_cast<int64_t*>(to.data));
+  };
+  if (from.dtype == DType::kInt32) return copy_from(reinterpret_cast<const int32_t*>(from.data));
+  copy_from(reinterpret_cast<const int64_t*>(from.data));
+}
+
 // Lays rows end to end, each in two pieces that may overlap.
 template <int64_t kPiece>
 void join_rows(ConstMatrix from, Extent extent, std::byte* to) {
@@ -143,6 +162,7 @@ void copy_matrix(ConstMatrix from, Matrix to, Extent extent) {
     to = to.transposed();
     extent = {extent.columns, 1};
   }
+  if (is_integer(to.dtype)) return copy_integers(from, to, extent);
   if (extent.rows > 1 && extent.columns > 1 && extent.columns < kShortestVector &&
       from.column_stride == 1 && to.column_stride == 1 && to.row_stride == extent.columns) {
     return copy_short_rows(from, to, extent);
@@ -207,9 +227,10 @@ void store_rows(ConstMatrix scratch, Matrix to, Extent extent) {
 
 void load_picked_rows(ConstMatrix from, const int64_t* picks, Matrix scratch, Extent extent) {
   clear_padding(scratch, extent);
+  const auto picked = [picks](int64_t i) HWY_ATTR { return picks[i]; };
+  if (is_integer(scratch.dtype)) return copy_integers(from, scratch, extent, picked);
   with_scratch_types(scratch.dtype, from.dtype, [&]<class Real, class T>() HWY_ATTR {
-    convert_matrix<T, Real>(from, scratch, extent,
-                            [picks](int64_t i) HWY_ATTR { return picks[i]; });
+    convert_matrix<T, Real>(from, scratch, extent, picked);
   });
 }
 

@@ -14,8 +14,7 @@ void clear_matrix(Matrix matrix, Extent extent);
 // Asks for a tile that will soon be read, so that it arrives during other work.
 void prefetch_matrix(ConstMatrix matrix, Extent extent);
 
-// Converts as it copies. `to` has a floating-point type, which is not half if `from` holds
-// integers.
+// Converts as it copies. Integers go to any type that is not half, and floats to floats.
 void copy_matrix(ConstMatrix from, Matrix to, Extent extent);
 
 // Copies into scratch rows, and fills each with zeros up to the next. Rows are 1 element apart or

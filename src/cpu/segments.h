@@ -1,28 +1,34 @@
-// Sums, means and maxima of groups of rows on the CPU, and their gradients.
+// Sums, means and extremes of listed groups of rows on the CPU. There are fewer than 2^31 rows.
 #pragma once
 
-#include "bevops/reduction.h"
+#include "core/reducing.h"
 #include "core/runtime/job.h"
-#include "core/views/index_vector.h"
 
 namespace bevops {
 
-// A task takes a tile of segments, or of rows, one block of channels at a time.
 struct SegmentPlan {
-  SegmentPlan() = default;
-  SegmentPlan(Plan& plan, Extent source, DType real, Reduction reduction, const Platform& platform);
-  // What spread_gradient needs besides.
-  void add_gradient(Plan& plan, int64_t segments);
+  // The rows that are added in the total's own type. Features may be map coordinates, whose mean
+  // should be good to a few of their last bits.
+  static constexpr int64_t kBatchRows = 128;
 
-  DType real = DType::kFloat32;
-  Reduction reduction = Reduction::kSum;
+  SegmentPlan() = default;
+  // `total` is float32, float64 or int64.
+  SegmentPlan(Plan& plan, Extent source, DType total, int64_t workers);
+  static int64_t workers_for(Extent source, int64_t segments, const Platform& platform);
+  // A task has a span's worth of rows and segments, so that empty segments are shared out too.
+  Split split_of(int64_t rows_and_segments) const {
+    return split_between(workers, ceil_div(rows_and_segments, span));
+  }
+
+  DType total = DType::kFloat32;
   int64_t channels = 0;
-  int64_t block_channels = 0;  // and the pitch of a tile: whole vectors, or blocks of 16 bytes
-  int64_t tile_rows = 1;
-  Split split;
-  NumberRegion rows, totals;  // for each worker
-  Region<int64_t> picks;      // for each worker
-  NumberRegion winners;       // a tile's pitch for each block of channels and segment
+  int64_t block_channels = 1;
+  // A span of this many places that lies inside one segment is a task of its own.
+  int64_t span = kBatchRows;
+  int64_t workers = 1;
+  NumberRegion rows, totals, winners;  // a batch for each worker
+  Region<int64_t> carried;             // totals and then winners, for each worker
+  Region<int64_t> spans;               // the same for each span
 };
 
 struct Segments {
@@ -30,17 +36,16 @@ struct Segments {
 
   int64_t count = 0;
   const int64_t* starts = nullptr;  // into `rows`, for each segment and then the end
-  const int64_t* rows = nullptr;    // by segment, and then by index
-  IndexVector of_row;               // its segment, or -1
+  const int64_t* rows = nullptr;    // by segment, and then by index; null if each is its place
 };
 
-// A row of `target` for each segment, none of which is empty. A maximum is NaN if any value is.
+// An extreme is NaN if any value is.
 void reduce_segments(const SegmentPlan& plan, const Job& job, const Segments& segments,
-                     ConstMatrix source, Matrix target);
+                     Reduction reduction, ConstMatrix source, const Reduced& reduced);
 
-// From a row of `grad` for each segment, a row of `target` for each of `source`. A maximum's goes
-// to the lowest tied row. Only maxima need segments.rows, and sums need no starts either.
-void spread_gradient(const SegmentPlan& plan, const Job& job, const Segments& segments,
-                     ConstMatrix source, ConstMatrix grad, Matrix target);
+// The same, from inside a task.
+void reduce_segments_in(int64_t worker, const SegmentPlan& plan, const Job& job,
+                        const Segments& segments, Reduction reduction, ConstMatrix source,
+                        const Reduced& reduced);
 
 }  // namespace bevops

@@ -1,38 +1,34 @@
 #include <algorithm>
 
-#include "cpu/lanes.h"
 #include "cpu/segments.h"
 
 namespace bevops {
 namespace {
 
-constexpr int64_t kMaxBlockChannels = 128;
-// A tile of rows and one of totals stay in a level 1 cache of 32 KiB, beside the rows on their way.
-constexpr int64_t kTileBytes = 8 << 10;
-constexpr double kCyclesPerRow = 8;
+constexpr int64_t kMaxBlockChannels = 256;
+// A span is worth a task, and few enough are left for their segment's owner to join.
+constexpr int64_t kNumbersPerSpan = 1 << 17;
+constexpr int64_t kLongestSpan = 1 << 13;
+constexpr double kCyclesPerRow = 4;
 
 }  // namespace
 
-SegmentPlan::SegmentPlan(Plan& plan, Extent source, DType real, Reduction reduction,
-                         const Platform& platform)
-    : real(real), reduction(reduction), channels(source.columns) {
-  const int64_t blocks = std::max<int64_t>(ceil_div(channels, kMaxBlockChannels), 1);
-  const int64_t block = std::max<int64_t>(ceil_div(channels, blocks), 1);
-  block_channels = round_up(block, block <= kMaxLanes - 4 ? 4 : kMaxLanes);
-  const int64_t tile_numbers = kTileBytes / size_of(real);
-  tile_rows = tile_numbers / block_channels;
-  split = split_tasks(
-      ceil_div(source.rows, tile_rows),
-      approximate_product(source.rows, kCyclesPerRow + (approximate_product(channels) / 2)),
-      platform);
-  rows = reserve(plan, real, tile_numbers, split.workers);
-  totals = reserve(plan, real, tile_numbers, split.workers);
+int64_t SegmentPlan::workers_for(Extent source, int64_t segments, const Platform& platform) {
+  const double rows = approximate_product(source.rows) + approximate_product(segments);
+  return useful_workers(rows * (kCyclesPerRow + approximate_product(source.columns, 0.25)),
+                        platform);
 }
 
-void SegmentPlan::add_gradient(Plan& plan, int64_t segments) {
-  picks = reserve<int64_t>(plan, tile_rows, split.workers);
-  if (reduction == Reduction::kMax)
-    winners = reserve(plan, real, segments * block_channels, ceil_div(channels, block_channels));
+SegmentPlan::SegmentPlan(Plan& plan, Extent source, DType total, int64_t workers)
+    : total(total), channels(source.columns), workers(workers) {
+  const int64_t blocks = std::max<int64_t>(ceil_div(channels, kMaxBlockChannels), 1);
+  block_channels = std::max<int64_t>(ceil_div(channels, blocks), 1);
+  span = std::clamp(round_up(kNumbersPerSpan / std::max<int64_t>(channels, 1), kBatchRows),
+                    kBatchRows, kLongestSpan);
+  for (NumberRegion* region : {&rows, &totals, &winners})
+    *region = reserve(plan, total, kBatchRows * block_channels, workers);
+  carried = reserve<int64_t>(plan, 2 * block_channels, workers);
+  spans = reserve<int64_t>(plan, checked_product(source.rows / span, channels, 2));
 }
 
 }  // namespace bevops

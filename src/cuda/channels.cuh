@@ -1,9 +1,10 @@
-// How one thread reads and writes its share of a row of channels. There are two forms, with the
-// same functions: aligned packs of a known type, and channels of any type and stride.
+// How one thread reads and writes its share of a row of channels. The forms have the same
+// functions: aligned packs of a known type, floats of any type and stride, and integers.
 #pragma once
 
 #include <bit>
 
+#include "core/reducing.h"
 #include "core/views/dispatch.h"
 #include "cuda/elements.cuh"
 
@@ -145,6 +146,38 @@ struct PackedChannels {
   }
 };
 
+// One channel of int32 or int64.
+struct IntegerChannel {
+  using Real = int64_t;
+  static constexpr int kSize = 1;
+  using Values = Pack<int64_t, 1>;
+
+  int64_t count;
+
+  BEVOPS_LANEWISE IntegerChannel singly() const { return *this; }
+
+  template <int kRows>
+  static BEVOPS_LANEWISE Pack<Values, kRows> load_rows(const ConstMatrix& matrix,
+                                                       const Pack<int64_t, kRows>& rows,
+                                                       int64_t channel) {
+    Pack<Values, kRows> loaded = {};
+    BEVOPS_UNROLL
+    for (int j = 0; j < kRows; ++j) {
+      if (rows.at[j] != kOutside) loaded.at[j] = load_row(matrix, rows.at[j], channel);
+    }
+    return loaded;
+  }
+
+  static BEVOPS_LANEWISE Values load_row(const ConstMatrix& values, int64_t row, int64_t channel) {
+    return {load_integer(values, row, channel)};
+  }
+
+  static BEVOPS_LANEWISE void store_row(const Matrix& output, int64_t row, int64_t channel,
+                                        const Values& values) {
+    store_integer(output, row, channel, values.at[0]);
+  }
+};
+
 // Calls work(form) with whole packs of `dtype` if the rows allow, and otherwise with one channel.
 template <class Work>
 void with_row_channels(DType real, int64_t channels, DType dtype, bool aligned,
@@ -161,6 +194,12 @@ BEVOPS_LANEWISE void add_scaled(Pack<Real, kSize>& sum, Real weight,
                                 const Pack<Real, kSize>& values) {
   BEVOPS_UNROLL
   for (int i = 0; i < kSize; ++i) sum.at[i] = MulAdd(weight, values.at[i], sum.at[i]);
+}
+
+// Integers have no weights.
+BEVOPS_LANEWISE void add_scaled(Pack<int64_t, 1>& sum, int64_t /*weight*/,
+                                const Pack<int64_t, 1>& values) {
+  sum.at[0] = sum_of(sum.at[0], values.at[0]);
 }
 
 }  // namespace bevops::gpu

@@ -120,6 +120,22 @@ BEVOPS_LANEWISE void store(const Matrix& matrix, int64_t row, int64_t column, Re
   with_float_data(matrix, [&](auto* data) { assign(data[at], value); });
 }
 
+BEVOPS_LANEWISE int64_t load_integer(const ConstMatrix& matrix, int64_t row, int64_t column) {
+  const int64_t at = offset_of(matrix, row, column);
+  return matrix.dtype == DType::kInt64 ? data_as<int64_t>(matrix)[at]
+                                       : data_as<int32_t>(matrix)[at];
+}
+
+BEVOPS_LANEWISE void store_integer(const Matrix& matrix, int64_t row, int64_t column,
+                                   int64_t value) {
+  const int64_t at = offset_of(matrix, row, column);
+  if (matrix.dtype == DType::kInt64) {
+    data_as<int64_t>(matrix)[at] = value;
+  } else {
+    data_as<int32_t>(matrix)[at] = static_cast<int32_t>(value);
+  }
+}
+
 template <class Real>
 struct Pair {
   Real x, y;

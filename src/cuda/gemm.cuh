@@ -11,6 +11,8 @@ inline constexpr int kProductSide = 64;
 inline constexpr int kProductDepth = 16;
 inline constexpr int kSumsPerSide = 4;
 
+inline int64_t tiles_in(int64_t size) { return ceil_div(size, kProductSide); }
+
 template <class Real>
 struct ProductSlices {
   // The spare columns put a column's numbers in different banks.
@@ -62,6 +64,10 @@ struct ProductSums {
           [&](int row, int column, Real& sum) { sum = MulAdd(left[row], right[column], sum); });
     }
     __syncthreads();
+  }
+
+  BEVOPS_LANEWISE void add(const ProductSums& other) {
+    for_each([&](int row, int column, Real& sum) { sum += other.at[row][column]; });
   }
 
   static constexpr int kThreadsPerSide = kProductSide / kSumsPerSide;

@@ -31,6 +31,7 @@ template <class V> BEVOPS_LANEWISE V Abs(V v) { return std::fabs(v); }
 template <class V> BEVOPS_LANEWISE V Neg(V v) { return -v; }
 template <class V> BEVOPS_LANEWISE V Sqrt(V v) { return std::sqrt(v); }
 template <class V> BEVOPS_LANEWISE V Floor(V v) { return std::floor(v); }
+template <class V> BEVOPS_LANEWISE V Ceil(V v) { return std::ceil(v); }
 template <class V> BEVOPS_LANEWISE V Round(V v) { return std::rint(v); }
 template <class V> BEVOPS_LANEWISE V MulAdd(V a, V b, V c) { return std::fma(a, b, c); }
 template <class V> BEVOPS_LANEWISE V NegMulAdd(V a, V b, V c) { return std::fma(-a, b, c); }

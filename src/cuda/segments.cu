@@ -8,8 +8,6 @@
 namespace bevops::gpu {
 namespace {
 
-#include "core/maximum.inc"
-
 // A span of level 0 is 32 places, and each higher one is 64 spans. Level -1 is the places.
 BEVOPS_HOST_DEVICE constexpr int span_shift(int level) { return level < 0 ? 0 : 5 + (6 * level); }
 // A further level costs a launch, so a thread may be left this many spans.
@@ -32,6 +30,7 @@ struct RowReader {
         keys_per_image(segments.groups.count / segments.images.size()) {}
 
   BEVOPS_LANEWISE RowIndex<Real> row_at(int64_t place) const {
+    if (rows == nullptr) return static_cast<RowIndex<Real>>(place);
     if constexpr (sizeof(Real) == 8) {
       if (wide_rows) return static_cast<const int64_t*>(rows)[place];
     }
@@ -94,14 +93,14 @@ struct Sum {
     }
     if (kind == SumKind::kMean) {
       BEVOPS_UNROLL
-      for (Real& value : total.at) value /= static_cast<Real>(count);
+      for (Real& value : total.at) value = mean_of(value, count);
     }
     reader.channels.store_row(to, row, channel, total);
   }
 };
 
 template <class Channels>
-struct Maximum {
+struct Extreme {
   using Reader = RowReader<Channels>;
   using Values = typename Channels::Values;
 
@@ -112,12 +111,12 @@ struct Maximum {
   };
 
   Reader reader;
-  Matrix maxima;
-  uint32_t* winners;
+  bool least;
+  Reduced reduced;
 
-  static BEVOPS_LANEWISE void offer(Total& total, int i, typename Channels::Real value,
-                                    uint32_t row) {
-    if (total.rows.at[i] != 0 && !displaces(value, total.values.at[i])) return;
+  BEVOPS_LANEWISE void offer(Total& total, int i, typename Channels::Real value,
+                             uint32_t row) const {
+    if (total.rows.at[i] != 0 && !beats(value, total.values.at[i], least)) return;
     total.values.at[i] = value;
     total.rows.at[i] = row;
   }
@@ -141,17 +140,19 @@ struct Maximum {
     }
   }
 
-  static BEVOPS_LANEWISE void join(Total& total, const Total& later) {
+  BEVOPS_LANEWISE void join(Total& total, const Total& later) const {
     BEVOPS_UNROLL
     for (int i = 0; i < Channels::kSize; ++i) offer(total, i, later.values.at[i], later.rows.at[i]);
   }
 
   BEVOPS_LANEWISE void finish(const Total& total, int64_t key, int64_t channel,
                               uint32_t /*count*/) const {
-    if (winners == nullptr) return reader.channels.store_row(maxima, key, channel, total.values);
+    if (reduced.values.data != nullptr)
+      reader.channels.store_row(reduced.values, key, channel, total.values);
+    if (reduced.winners.data == nullptr) return;
     BEVOPS_UNROLL
     for (int i = 0; i < Channels::kSize; ++i)
-      winners[(key * reader.channels.count) + channel + i] = total.rows.at[i] - 1;
+      store_integer(reduced.winners, key, channel + i, int64_t{total.rows.at[i]} - 1);
   }
 };
 
@@ -226,7 +227,7 @@ struct FoldPlaces {
         loaded[i] = *row_from(spans, std::min(first + i, count - 1), shares.size());
       BEVOPS_UNROLL
       for (int i = 0; i < kJoinedAtOnce; ++i) {
-        if (first + i < count) Fold::join(total, loaded[i]);
+        if (first + i < count) fold.join(total, loaded[i]);
       }
     }
   }
@@ -248,8 +249,9 @@ void run_fold(const SegmentPlan& plan, const Job& job, const Groups& groups, con
 template <class Work>
 void with_reader(const SegmentPlan& plan, const Segments& segments, const ConstImages& target,
                  bool writes_singly, Work work) {
-  if (segments.groups.count == 0) return;
+  if (segments.groups.count == 0 || plan.channels == 0) return;
   const DType dtype = segments.source.first.dtype;
+  if (is_integer(dtype)) return work(RowReader(IntegerChannel{plan.channels}, segments));
   const bool aligned =
       has_aligned_rows(segments.source, segments.images.end, segments.source_rows) &&
       (writes_singly || target.first.dtype == dtype);
@@ -261,9 +263,9 @@ void with_reader(const SegmentPlan& plan, const Segments& segments, const ConstI
 }  // namespace
 
 SegmentPlan::SegmentPlan(Plan& plan, int64_t places, int64_t channels, DType real,
-                         bool finds_maxima)
+                         bool finds_extremes)
     : channels(channels), real(real) {
-  const int64_t span_numbers = checked_product(channels, finds_maxima ? 2 : 1);
+  const int64_t span_numbers = checked_product(channels, finds_extremes ? 2 : 1);
   for (; levels < kMostSpanLevels && places >> span_shift(levels - 1) > kMostTopSpans; ++levels)
     totals[levels] =
         reserve(plan, real, checked_product(places >> span_shift(levels), span_numbers));
@@ -278,14 +280,18 @@ void sum_segments(const SegmentPlan& plan, const Job& job, const Segments& segme
               });
 }
 
-// NOLINTBEGIN(readability-non-const-parameter): it misses the write in a template.
-void max_segments(const SegmentPlan& plan, const Job& job, const Segments& segments,
-                  const Matrix& maxima, uint32_t* winners) {
-  with_reader(plan, segments, {maxima}, winners != nullptr,
+void reduce_segments(const SegmentPlan& plan, const Job& job, const Segments& segments,
+                     Reduction reduction, const Reduced& reduced) {
+  if (!is_extreme(reduction)) {
+    return sum_segments(plan, job, segments, nullptr,
+                        reduction == Reduction::kMean ? SumKind::kMean : SumKind::kSum,
+                        {reduced.values});
+  }
+  with_reader(plan, segments, {reduced.values}, reduced.values.data == nullptr,
               [&]<class Channels>(const RowReader<Channels>& reader) {
-                run_fold(plan, job, segments.groups, Maximum<Channels>{reader, maxima, winners});
+                run_fold(plan, job, segments.groups,
+                         Extreme<Channels>{reader, reduction == Reduction::kMin, reduced});
               });
 }
-// NOLINTEND(readability-non-const-parameter)
 
 }  // namespace bevops::gpu

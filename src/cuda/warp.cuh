@@ -51,6 +51,25 @@ __device__ __forceinline__ uint32_t max_in_warp(uint32_t value) {
 #endif
 }
 
+struct Rank {
+  int place;  // among the threads that vote yes
+  int count;  // of those
+};
+
+// The whole block calls this, and must meet a barrier before it uses the shared `counts` again.
+BEVOPS_LANEWISE Rank rank_in_block(bool yes, int (&counts)[kWarpsPerBlock]) {
+  const int warp = thread_in_block() / kWarpSize;
+  const unsigned votes = __ballot_sync(kWholeWarp, yes);
+  if (thread_in_block() % kWarpSize == 0) counts[warp] = __popc(votes);
+  __syncthreads();
+  Rank rank{__popc(votes & ((1U << (thread_in_block() % kWarpSize)) - 1)), 0};
+  for (int i = 0; i < kWarpsPerBlock; ++i) {
+    rank.place += i < warp ? counts[i] : 0;
+    rank.count += counts[i];
+  }
+  return rank;
+}
+
 // Calls visit(lane) in every lane, for each lane that votes yes.
 template <class Visit>
 BEVOPS_LANEWISE void for_each_voter(bool yes, Visit visit) {

@@ -11,6 +11,8 @@ from bevops import _native
 from bevops._arrays import dtype_name
 from bevops.schemas import Attribute, Schema, check_device
 
+_CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
+
 
 class _SymbolicSizes:
     """What C++ shape inference asks of sizes that may be symbolic."""
@@ -91,7 +93,7 @@ def outputs_without_data(declared: Schema, *arguments: Any) -> Any:
             shape,
             dtype=getattr(torch, dtype),
             device=device,
-            memory_format=torch.channels_last if channels_last else torch.contiguous_format,
+            memory_format=_CHANNELS_LAST[len(shape)] if channels_last else torch.contiguous_format,
         )
         for dtype, shape, channels_last in inferred
     )

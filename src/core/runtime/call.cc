@@ -134,7 +134,7 @@ std::vector<Array> Call::run(const Plan& plan, std::vector<Array> outputs,
                                                             : allocate(context, outputs_[i]));
       }
       const auto is_empty = [](const ArraySpec& spec) { return spec.elements() == 0; };
-      if (std::ranges::all_of(outputs_, is_empty)) return;
+      if (!has_data_dependent_output() && std::ranges::all_of(outputs_, is_empty)) return;
       const Array workspace = workspace_for(*this, plan, context);
       job.workspace = workspace.as<std::byte>();
       const PoisonedGaps gaps(plan, job.workspace);

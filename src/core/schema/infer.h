@@ -57,7 +57,7 @@ class Inference {
       result.shape.push_back(evaluate(size, algebra_, *this));
       check_sign(output, size, result.shape[result.shape.size() - 1]);
     }
-    result.channels_last = !output.memory_format_of.empty() && result.shape.size() == 4 &&
+    result.channels_last = !output.memory_format_of.empty() && result.shape.size() >= 4 &&
                            is_channels_last(operand_named(output.memory_format_of));
     return result;
   }
@@ -193,8 +193,11 @@ class Inference {
 
   // Strides of axes of length 1 mean nothing, and compilers feel free to change them.
   bool is_channels_last(const Operand& image) const {
-    return !algebra_.is_one(image.shape[1]) && algebra_.is_one(image.strides[1]) &&
-           !(algebra_.is_one(image.shape[2]) && algebra_.is_one(image.shape[3]));
+    if (algebra_.is_one(image.shape[1]) || !algebra_.is_one(image.strides[1])) return false;
+    for (int axis = 2; axis < image.shape.size(); ++axis) {
+      if (!algebra_.is_one(image.shape[axis])) return true;
+    }
+    return false;
   }
 
   struct Binding {

@@ -10,8 +10,11 @@ const std::vector<Size>& active_sizes(const Schema& schema, const Shape& shape,
                                       const std::any& options, size_t rank_choice) {
   if (shape.kind == Shape::Kind::kSizes) return shape.sizes;
   size_t choice = rank_choice;
-  if (shape.kind == Shape::Kind::kByFlag)
-    choice = std::get<bool>(find_attribute(schema, shape.flag)->get(options)) ? 1 : 0;
+  if (shape.kind == Shape::Kind::kByFlag) {
+    // An optional number counts as set when it is given.
+    const Attribute::Value flag = find_attribute(schema, shape.flag)->get(options);
+    choice = flag == Attribute::Value(false) || flag == Attribute::Value() ? 0 : 1;
+  }
   return active_sizes(schema, shape.alternatives[choice], options, rank_choice);
 }
 

@@ -20,11 +20,11 @@ std::optional<DType> dtype_named(std::string_view name) {
 }
 
 Dims dense_strides(const Dims& shape, bool channels_last) {
-  constexpr std::array kChannelsLastOrder = {0, 2, 3, 1};
   Dims strides = shape;
   int64_t step = 1;
   for (int position = shape.size() - 1; position >= 0; --position) {
-    const int axis = channels_last ? kChannelsLastOrder.at(position) : position;
+    int axis = position;
+    if (channels_last && position > 0) axis = position + 1 < shape.size() ? position + 1 : 1;
     strides[axis] = step;
     step = checked_product(step, std::max<int64_t>(shape[axis], 1));
   }

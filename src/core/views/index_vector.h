@@ -30,4 +30,12 @@ struct IndexVector {
   bool wide = false;
 };
 
+// Calls work(indices), with a pointer in their place if they are contiguous.
+template <class Work>
+auto with_plain_indices(const IndexVector& indices, Work work) {
+  if (indices.stride != 1) return work(indices);
+  if (indices.wide) return work(static_cast<const int64_t*>(indices.data) + indices.first);
+  return work(static_cast<const int32_t*>(indices.data) + indices.first);
+}
+
 }  // namespace bevops

@@ -1,2 +1,8 @@
 BEVOPS_OPERATOR(bev_pool)
 BEVOPS_OPERATOR(bev_pool_backward)
+BEVOPS_OPERATOR(scatter)
+BEVOPS_OPERATOR(scatter_backward)
+BEVOPS_OPERATOR(scatter_softmax)
+BEVOPS_OPERATOR(scatter_softmax_backward)
+BEVOPS_OPERATOR(segment)
+BEVOPS_OPERATOR(segment_backward)

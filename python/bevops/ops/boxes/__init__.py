@@ -3,3 +3,4 @@
 from bevops.ops.boxes.nms import *
 from bevops.ops.boxes.overlap import *
 from bevops.ops.boxes.points_in_boxes import *
+from bevops.ops.boxes.roi_pool import *

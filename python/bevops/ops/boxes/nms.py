@@ -24,12 +24,13 @@ def nms_bev(
     finite, or a NaN score, raises `ValueError`.
 
     Args:
-        boxes: `[N,5]` or `[N,7]`, according to `format`.
+        boxes: `[N,4]`, `[N,5]` or `[N,7]`, according to `format`.
         scores: `[N]`, where higher is better.
         iou_threshold: From 0 to 1. A box is dropped if its IoU with a kept box is greater than
             this.
         format: The columns: "xywhr" (centre, size, angle), "xyxyr" (corners before turning, angle),
-            or their 7-column forms "xyzwhdr" and "xyzxyzr", whose z is ignored.
+            their 7-column forms "xyzwhdr" and "xyzxyzr", whose z is ignored, or "xyxy" (the corners
+            of an upright box).
         labels: Integers `[N]`. If given, only boxes with the same label suppress each other.
         max_keep: The most boxes to keep, over all labels. None is no limit.
         clockwise: Whether a positive angle turns x towards y, as in mmcv. False negates the angle.

@@ -32,10 +32,11 @@ def boxes_overlap_bev(
     Boxes with a gap between them give exactly 0. The result is differentiable in both arrays.
 
     Args:
-        boxes_a: `[M,5]` or `[M,7]`, according to `format`.
-        boxes_b: `[N,5]` or `[N,7]`, in the same format.
+        boxes_a: `[M,4]`, `[M,5]` or `[M,7]`, according to `format`.
+        boxes_b: `[N,4]`, `[N,5]` or `[N,7]`, in the same format.
         format: The columns: "xywhr" (centre, size, angle), "xyxyr" (corners before turning, angle),
-            or their 7-column forms "xyzwhdr" and "xyzxyzr", whose z is ignored.
+            their 7-column forms "xyzwhdr" and "xyzxyzr", whose z is ignored, or "xyxy" (the corners
+            of an upright box).
         mode: "overlap" for the common area, "iou" for that area over the union's, or "iof" for that
             area over the area of the box from `boxes_a`.
         clockwise: Whether a positive angle turns x towards y, as in mmcv. False negates the angle.

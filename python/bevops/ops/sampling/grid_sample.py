@@ -18,20 +18,22 @@ def grid_sample(
     padding_mode: PaddingMode = "zeros",
     align_corners: bool = False,
 ) -> Array:
-    """Reads images at fractional positions, as `torch.nn.functional.grid_sample` does in 2-D.
+    """Reads images or volumes at fractional positions, as `torch.nn.functional.grid_sample` does.
 
     The result is twice differentiable in the images and the grid.
 
     Args:
-        input: `[N,C,H,W]`: the images, contiguous or channels-last for the best speed.
-        grid: `[N,Ho,Wo,2]`: the positions as (x, y), where an image spans -1 to 1.
-        mode: The interpolation: "bilinear", "nearest" or "bicubic".
+        input: Images `[N,C,H,W]` or volumes `[N,C,D,H,W]`, contiguous or channels-last for the best
+            speed.
+        grid: The positions, where each axis spans -1 to 1: `[N,Ho,Wo,2]` as (x, y), or
+            `[N,Do,Ho,Wo,3]` as (x, y, z).
+        mode: The interpolation: "bilinear", "nearest" or, for images, "bicubic".
         padding_mode: What lies beyond the image: "zeros", its "border" pixels, or its "reflection".
         align_corners: Whether -1 and 1 are the corner pixels' centres rather than their outer
             edges.
 
     Returns:
-        `[N,C,Ho,Wo]`, with `input`'s type and memory format.
+        `[N,C,Ho,Wo]` or `[N,C,Do,Ho,Wo]`, with `input`'s type and memory format.
 
     Example:
         >>> image = np.float32([[[[0, 10], [20, 30]]]])
@@ -54,8 +56,8 @@ def grid_sample_backward(
     """The gradients of `grid_sample`, for use without autograd.
 
     Args:
-        grad: `[N,C,Ho,Wo]`: the gradient of the result.
-        input, grid: The images `[N,C,H,W]` and the positions `[N,Ho,Wo,2]`.
+        grad: The gradient of the result.
+        input, grid: The images or volumes, and the positions.
         mode, padding_mode, align_corners: The options of the forward call.
 
     Returns:

@@ -1,27 +1,15 @@
 """The table that sparse layers read."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
-import numpy as np
-
-from bevops._arrays import Array, is_tensor
+from bevops._arrays import Array
 from bevops._call import call
+from bevops.ops._lists import PerAxis, listed
 
 __all__ = ["sparse_neighbors"]
 
 SparseKind: TypeAlias = Literal["submanifold", "regular", "transposed"]
-Sizes: TypeAlias = int | Sequence[int]
-
-
-def _listed(sizes: Any, axes: int) -> list[Any]:
-    if isinstance(sizes, int):  # or a symbolic one, of which older compilers can ask nothing else
-        return [sizes] * axes
-    if isinstance(sizes, np.ndarray):
-        sizes = sizes.tolist()
-    if isinstance(sizes, (list, tuple)) or (is_tensor(sizes) and sizes.ndim):
-        return list(sizes) * (axes if len(sizes) == 1 else 1)
-    return [sizes] * axes
 
 
 def _output_size(
@@ -36,13 +24,13 @@ def _output_size(
 def sparse_neighbors(
     coords: Array,
     shape: Sequence[int],
-    kernel_size: Sizes,
+    kernel_size: PerAxis,
     *,
     kind: SparseKind = "submanifold",
-    stride: Sizes = 1,
-    padding: Sizes = 0,
-    dilation: Sizes = 1,
-    output_padding: Sizes = 0,
+    stride: PerAxis = 1,
+    padding: PerAxis = 0,
+    dilation: PerAxis = 1,
+    output_padding: PerAxis = 0,
 ) -> tuple[Array, tuple[int, ...], Array]:
     """Finds a sparse layer's output sites, and the input row that each of their taps reads.
 
@@ -74,9 +62,9 @@ def sparse_neighbors(
         >>> found.tolist(), shape
         ([[0, 1], [0, 3]], (4,))
     """
-    sizes = _listed(shape, 1)
+    sizes = listed(shape, 1)
     taps, *options = (
-        _listed(each, len(sizes))
+        listed(each, len(sizes))
         for each in (kernel_size, stride, padding, dilation, output_padding)
     )
     found, neighbors = call("sparse_neighbors", coords, sizes, taps, kind, *options)

@@ -18,6 +18,8 @@ from bevops.torch.registration import LIBRARY, forms
 # the outputs' gradients. It returns gradients by name.
 Gradients: TypeAlias = dict[str, Tensor]
 Formula: TypeAlias = Callable[..., Gradients]
+# Names, or what gives them from the call's arguments.
+Reads: TypeAlias = Sequence[str] | Callable[[dict[str, Any]], Sequence[str]]
 
 
 @cache
@@ -28,7 +30,7 @@ def _parameters(name: str) -> dict[str, Any]:
     return inputs | {entry.name: entry.default for entry in declared.attributes}
 
 
-def derivative_of(name: str, *, reads: Sequence[str] | None = None) -> Callable[[Formula], Formula]:
+def derivative_of(name: str, *, reads: Reads | None = None) -> Callable[[Formula], Formula]:
     """Registers a formula. It `reads` the named inputs and outputs, by default every input.
 
     Only those are kept alive. Of any other input it sees the shape and the type.
@@ -36,22 +38,24 @@ def derivative_of(name: str, *, reads: Sequence[str] | None = None) -> Callable[
     declared, parameters = schema(name), _parameters(name)
     input_names = [entry.name for entry in declared.inputs]
     output_names = [entry.name for entry in declared.outputs]
-    saved = input_names if reads is None else reads
-    unread = [key for key in input_names if key not in saved]
+    listed = input_names if reads is None else reads
 
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
         given = parameters | dict(zip(parameters, inputs, strict=False))
         outputs = output if len(output_names) > 1 else (output,)
         tensors = dict(zip(output_names, outputs, strict=True)) | given
+        ctx.saved_names = saved = listed(given) if callable(listed) else listed
         ctx.save_for_backward(*(tensors[key] for key in saved))
         ctx.unsaved = {entry.name: given[entry.name] for entry in declared.attributes} | {
-            key: SimpleNamespace(shape=given[key].shape, dtype=given[key].dtype) for key in unread
+            key: SimpleNamespace(shape=given[key].shape, dtype=given[key].dtype)
+            for key in input_names
+            if key not in saved
         }
         ctx.set_materialize_grads(False)
 
     def register(formula: Formula) -> Formula:
         def backward(ctx: Any, *grads: Tensor | None) -> tuple[Tensor | None, ...]:
-            arguments = dict(zip(saved, ctx.saved_tensors, strict=True)) | ctx.unsaved
+            arguments = dict(zip(ctx.saved_names, ctx.saved_tensors, strict=True)) | ctx.unsaved
             needed = set(compress(input_names, ctx.needs_input_grad))
             found = formula(arguments, needed, *grads) if any(g is not None for g in grads) else {}
             return tuple(found.get(key) if key in needed else None for key in parameters)

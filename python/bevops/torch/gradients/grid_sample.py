@@ -25,9 +25,10 @@ def _grid_sample_backward(
     if along_input is not None and arguments["input_grad"]:
         parts.append(along_linear_input("grid_sample", arguments, needed, "input", along_input))
     if along_grid is not None and arguments["grid_grad"]:
-        # A step along the grid's x or y samples the image's derivative along that axis.
-        for axis, order in enumerate(("derivative_x", "derivative_y")):
-            step = along_grid[:, None, :, :, axis]
+        # A step along the grid's x, y or z samples the image's derivative along that axis.
+        orders = ("derivative_x", "derivative_y", "derivative_z")[: along_grid.ndim - 2]
+        for axis, order in enumerate(orders):
+            step = along_grid[:, None, ..., axis]
             moved = arguments | {order: arguments[order] + 1}
             scaled = arguments["grad"] * step
             parts.append(gradients_of("grid_sample", moved, needed, grad=scaled))

@@ -19,6 +19,7 @@ template <class Real>
 struct alignas(kPackBytes) SolidBox {
   BoxHeight<Real> height;
   Box<Real> box;
+  Real facing;  // as facing_of gives it; only in double
 };
 
 struct PreparedBox {
@@ -74,7 +75,8 @@ BEVOPS_LANEWISE PreparedBox prepare_box(const rotated::BoxReading& reading, cons
     angle = brought_within_plain_angles(angle, reading.degrees);
   const auto narrow = [](double v) { return static_cast<float>(v); };
   const auto widen = [](float v) { return double{v}; };
-  const SolidBox<double> wide{read_height(reading, row), read_box(reading, row)};
+  const SolidBox<double> wide{read_height(reading, row), read_box(reading, row),
+                              facing_of(reading, angle)};
   return {{to_float_height(wide.height, narrow, widen), to_float_box(wide.box, narrow, widen)},
           wide};
 }

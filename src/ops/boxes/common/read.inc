@@ -19,11 +19,17 @@ BEVOPS_LANEWISE V alternating_series(V square) {
   }
 }
 
+inline constexpr double kHalfPi = 0x1.921fb54442d18p0;
+
+template <class V>
+BEVOPS_LANEWISE V quarter_turns(V angle, bool degrees) {
+  return Round(angle * splat<V>(degrees ? 1.0 / 90 : 1 / kHalfPi));
+}
+
 // Unlike a library's, this is the same on every back end, and exact at right angles in degrees.
 template <class V>
 BEVOPS_LANEWISE void sine_and_cosine(V angle, bool degrees, V& sine, V& cosine) {
-  constexpr double kHalfPi = 0x1.921fb54442d18p0;
-  const V quarters = Round(angle * splat<V>(degrees ? 1.0 / 90 : 1 / kHalfPi));
+  const V quarters = quarter_turns(angle, degrees);
   V rest;
   if (degrees) {
     rest = NegMulAdd(quarters, splat<V>(90), angle) * splat<V>(kHalfPi / 90);
@@ -45,6 +51,13 @@ BEVOPS_LANEWISE void sine_and_cosine(V angle, bool degrees, V& sine, V& cosine) 
   const auto even = halves == Floor(halves);
   sine = IfThenElse(even, s, c);
   cosine = IfThenElse(even, c, Neg(s));
+}
+
+// -1 if read_box drops half a turn from this angle, and else 1.
+template <class V>
+BEVOPS_LANEWISE V facing_of(const rotated::BoxReading& reading, V angle) {
+  const V turns = quarter_turns(angle * splat<V>(reading.turn), reading.degrees) * splat<V>(0.25);
+  return IfThenElse(turns - Floor(turns) >= splat<V>(0.5), splat<V>(-1), splat<V>(1));
 }
 
 template <class V>

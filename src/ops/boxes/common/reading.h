@@ -23,16 +23,21 @@ struct BoxReading {
       reading.from_bottom = !reading.corners && options.origin == BoxOrigin::kBottom;
     } else {
       reading.corners =
-          options.format == BoxFormat::kXyxyr || options.format == BoxFormat::kXyzxyzr;
+          options.format != BoxFormat::kXywhr && options.format != BoxFormat::kXyzwhdr;
       if (options.format < BoxFormat::kXyzxyzr) reading.columns = 5;
+      if (options.format == BoxFormat::kXyxy) reading.columns = 4;
     }
     if constexpr (requires { options.margin; }) reading.growth = options.margin / 2;
     return reading;
   }
 
   BEVOPS_HOST_DEVICE static bool is_vertical(int field) { return field == kZ || field == kExtentZ; }
-  BEVOPS_HOST_DEVICE bool uses(int field) const { return solid || !is_vertical(field); }
+  BEVOPS_HOST_DEVICE bool is_upright() const { return columns == 4; }
+  BEVOPS_HOST_DEVICE bool uses(int field) const {
+    return is_vertical(field) ? solid : holds(field);
+  }
   BEVOPS_HOST_DEVICE bool holds(int field) const {
+    if (field == kAngle) return !is_upright();
     return columns == kFields || !is_vertical(field);
   }
   BEVOPS_HOST_DEVICE int column_of(int field) const {

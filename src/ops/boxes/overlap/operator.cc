@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "bevops/boxes_iou_3d.h"
-#include "core/views/dispatch.h"
+#include "core/runtime/real_type.h"
 #include "ops/boxes/common/declare.h"
 #include "ops/registry.h"
 
@@ -100,7 +100,7 @@ Operator backward(Schema forward, std::string_view name) {
 OverlapProblem::OverlapProblem(const Call& call) {
   const Form& form = form_of<Form>(call);
   form.read_options(call, *this);
-  for (const auto& input : call.inputs()) real = real_type_for(real, input->dtype);
+  real = real_type_of(call);
   for (const int side : {0, 1}) {
     boxes[side] = rows_of(call.input(form.boxes[side]));
     counts[side] = call.input(form.boxes[side]).shape[0];

@@ -18,15 +18,13 @@
 
 #include "cpu/compress-inl.h"
 #include "ops/boxes/common/columns-inl.h"
-#include "ops/boxes/common/tile-inl.h"
+#include "ops/boxes/common/containment-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace bevops::HWY_NAMESPACE {
 namespace {
 
 using namespace containment;
-
-#include "ops/boxes/points_in_boxes/containment.inc"
 
 // An array for each field. The last field is the item's index in its tile.
 template <class Real, int kFields>
@@ -67,15 +65,6 @@ struct FieldList {
   int64_t pitch = 0;
   int64_t count = 0;
 };
-
-// -1 for the lanes that lie within the box's sides, and 1 for the rest.
-HWY_NOINLINE void place_in_double(const BoxLanes& box, const float* x, const float* y,
-                                  float* signs) {
-  for_each_half([&](auto d, int64_t lane) HWY_ATTR {
-    const auto beyond = beyond_sides(box.box(d), load_as(d, x + lane), load_as(d, y + lane));
-    store_as(hn::IfThenElse(hn::Zero(d) > beyond, hn::Set(d, -1), hn::Set(d, 1)), d, signs + lane);
-  });
-}
 
 template <class Real>
 class TileSearch {
@@ -175,38 +164,16 @@ class TileSearch {
     }
   }
 
-  // Those of the `near` points, from `first` on, that lie within the box's sides.
-  HWY_INLINE static hn::Mask<D> within_sides(const BoxLanes& lanes, const Points points,
-                                             int64_t first, hn::Mask<D> near) {
-    const D d;
-    const Box<V> box = lanes.box(d);
-    const V beyond = beyond_sides(box, points.load(0, first), points.load(1, first));
-    if constexpr (std::is_same_v<Real, float>) {
-      if (HWY_UNLIKELY(!hn::AllFalse(d, hn::AndNot(is_clear_of_sides(box, beyond), near)))) {
-        float signs[kLanes<D>];
-        place_in_double(BoxLanes(lanes), points.field(0) + first, points.field(1) + first, signs);
-        return hn::And(near, hn::Zero(d) > hn::LoadU(d, signs));
-      }
-    }
-    return hn::And(near, hn::Zero(d) > beyond);
-  }
-
   HWY_INLINE int64_t find_hits(const Points points, const BoxBounds<V> bounds, int64_t index) {
     const D d;
-    const BoxLanes lanes{prepared_, index, true};
     int64_t found = 0;
-    for (int64_t i = 0; i < points.count; i += kLanes<D>) {
-      const V x = points.load(0, i);
-      const V y = points.load(1, i);
-      // Two comparisons, since masks are slower than arithmetic.
-      auto inside = hn::And(hn::Clamp(x, bounds.low_x, bounds.high_x) == x,
-                            hn::Clamp(y, bounds.low_y, bounds.high_y) == y);
-      if (HWY_LIKELY(hn::AllFalse(d, inside))) continue;
-      inside = hn::And(inside, is_between_faces(lanes.height(d), points.load(2, i)));
-      inside = within_sides(lanes, points, i, inside);
-      found += Compressor<D>(d, inside).store(points.load(3, i), hits_ + found);
-      if (!problem_.all) hn::StoreU(hn::IfThenElse(inside, hn::NaN(d), x), d, points.field(0) + i);
-    }
+    for_each_vector_near(
+        {prepared_, index, true}, bounds, points.data, points.pitch, {0, points.count},
+        [&](int64_t i, hn::Mask<D> inside) HWY_ATTR {
+          found += Compressor<D>(d, inside).store(points.load(3, i), hits_ + found);
+          if (problem_.all) return;
+          hn::StoreU(hn::IfThenElse(inside, hn::NaN(d), points.load(0, i)), d, points.field(0) + i);
+        });
     return found;
   }
 

@@ -1,15 +1,13 @@
 // Points in boxes on CUDA: a point in each thread. A warp tests 32 boxes at once against the bounds
 // of its points, and then takes its points through the boxes that reach them.
 #include "cuda/launch.cuh"
-#include "ops/boxes/common/prepare.cuh"
+#include "ops/boxes/common/containment.cuh"
 #include "ops/boxes/points_in_boxes/problem.h"
 
 namespace bevops::gpu {
 namespace {
 
 using containment::ContainmentProblem;
-
-#include "ops/boxes/points_in_boxes/containment.inc"
 
 template <class Real>
 struct FindBoxes {
@@ -32,14 +30,6 @@ struct FindBoxes {
                 Max(bounds.high_y, across(bounds.high_y))};
     }
     return bounds;
-  }
-
-  BEVOPS_LANEWISE static bool holds(const PreparedBox& given, Real x, Real y, Real z) {
-    const SolidBox<Real>& solid = given.in<Real>();
-    if (!is_between_faces(solid.height, z)) return false;
-    const Real beyond = beyond_sides(solid.box, x, y);
-    if (sizeof(Real) == 8 || is_clear_of_sides(solid.box, beyond)) return beyond < 0;
-    return beyond_sides<double>(given.wide.box, x, y) < 0;
   }
 
   __device__ void operator()(int64_t block) const {

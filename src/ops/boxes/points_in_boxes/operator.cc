@@ -16,12 +16,6 @@ void check_arguments(const Call& call) {
   if (columns < 3) fail(call.schema().name, "points must have at least 3 columns, got ", columns);
 }
 
-Shape with_or_without_batch(const Shape& one_scene) {
-  Shape batched = one_scene;
-  batched.sizes.insert(batched.sizes.begin(), "B");
-  return by_rank({one_scene, batched});
-}
-
 Operator make_operator(std::string_view name, containment::Form form, const Output& output) {
   return {
       .schema = {.name = name,

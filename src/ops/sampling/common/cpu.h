@@ -36,6 +36,9 @@ class Sampler {
   virtual void expect(int64_t image, Range samples) const = 0;
   // Fills the tile's tap_rows and tap_weights.
   virtual Taps<Real> find_taps(const SampleTile<Real>& tile) const = 0;
+  // Fills `grad`, which is at 0, if the problem computes_output_grad.
+  virtual void output_grad(const SampleTile<Real>& /*tile*/, Range /*channels*/,
+                           Matrix /*grad*/) const {}
   // From tap_products, after find_taps. Each kind's are dense, and linear in the products.
   virtual Grads parameter_grads(const SampleTile<Real>& tile) const = 0;
 };

@@ -50,10 +50,10 @@ class BackwardPass {
     CrowdedRows<Real> crowded(target, {problem_.pixels, slab.width}, terms);
     walk_.prepare_source(worker, slab);
     walk_.for_each_tile(worker, slab, task % plan_.parts, [&](const auto& tile, Taps<Real> taps) {
-      const Rows<const Real> grad = output_grad(worker, slab, tile.samples);
+      const Rows<const Real> grad = output_grad(worker, slab, tile);
       if (problem_.feature_grad) scatter(taps, grad, slab, target, crowded);
       const Range next = walk_.following(tile.samples);
-      if (problem_.sample_values.rows.merge()) {
+      if (!problem_.computes_output_grad && problem_.sample_values.rows.merge()) {
         prefetch_matrix(slab.within(gradients_.output, next.begin),
                         {next.size(), slab.channels.size()});
       }
@@ -151,11 +151,18 @@ class BackwardPass {
     });
   }
 
-  Rows<const Real> output_grad(int64_t worker, const Slab& slab, Range samples) const {
-    const ConstMatrix given = slab.within(gradients_.output);
-    if (plan_.sample_values_in_place) return typed_rows<const Real>(given.from(samples.begin));
+  Rows<const Real> output_grad(int64_t worker, const Slab& slab,
+                               const SampleTile<Real>& tile) const {
+    if (plan_.sample_values_in_place)
+      return typed_rows<const Real>(slab.within(gradients_.output, tile.samples.begin));
     const Matrix scratch = matrix_of(job_.at<Real>(plan_.sample_values, worker), slab.width);
-    load_joined_rows(given, problem_.sample_values.rows, samples, scratch, slab.channels.size());
+    if (problem_.computes_output_grad) {
+      clear_matrix(scratch, {tile.samples.size(), slab.width});
+      sampler_.output_grad(tile, slab.channels, scratch);
+    } else {
+      load_joined_rows(slab.within(gradients_.output), problem_.sample_values.rows, tile.samples,
+                       scratch, slab.channels.size());
+    }
     return typed_rows<const Real>(scratch);
   }
 

@@ -9,7 +9,8 @@
 namespace bevops::gpu {
 
 inline bool has_aligned_pixels(const SamplingPlan& plan, const ConstImages& features) {
-  return has_aligned_rows(features, plan.problem.images, plan.problem.pixels);
+  return has_aligned_rows(features, std::max(plan.problem.images, plan.problem.source_images),
+                          plan.problem.pixels);
 }
 
 // Calls work(channels) with the planned form. A plan sees no addresses, so arrays that turn out not
@@ -72,47 +73,71 @@ void run_sampling(const SamplingPlan& plan, const Job& job, MakeSampler make_sam
                        });
 }
 
-template <class MakeSampler>
-void run_sampling_backward(const SamplingPlan& plan, const Job& job, MakeSampler make_sampler,
-                           const ConstImages& given, const SamplingGradients& gradients) {
-  const SamplingProblem& problem = plan.problem;
-  const bool reads_features = problem.parameter_grads() > 0;
-  const ConstImages features = readable_features(plan, job, given);
-  SamplingGradients summed = gradients;
-  if (problem.feature_grad) {
-    if (!plan.sums_in_place)
-      summed.features = workspace_images(plan, job, plan.feature_sums, problem.real);
+// A backward pass whose samples may come in several rounds, which all add to the same features.
+class BackwardRounds {
+ public:
+  BackwardRounds(const SamplingPlan& plan, const Job& job, const ConstImages& features,
+                 const Images& feature_grads)
+      : plan_(plan),
+        job_(job),
+        features_(readable_features(plan, job, features)),
+        feature_grads_(feature_grads),
+        sums_(feature_grads) {
+    const SamplingProblem& problem = plan.problem;
+    if (!problem.feature_grad) return;
+    if (!plan.sums_in_place) sums_ = workspace_images(plan, job, plan.feature_sums, problem.real);
     // Outputs are dense, in whatever order.
-    clear(job, summed.features.first.data,
+    clear(job, sums_.first.data,
           problem.images * problem.pixels * plan.padded_channels * size_of(problem.real));
   }
 
-  const bool aligned = (!reads_features || has_aligned_pixels(plan, features)) &&
-                       (!problem.feature_grad || has_aligned_pixels(plan, summed.features));
-  with_channels<true>(plan, aligned, gradients.output, [&]<class Channels>(Channels channels) {
-    auto sampler = make_sampler.template operator()<typename Channels::Real>();
-    const bool scatters = problem.feature_grad && !problem.deterministic;
-    if (scatters || reads_features) {
-      launch_teams(
-          plan, job,
-          Backward<Channels, decltype(sampler)>{channels,
-                                                sampler,
-                                                SampleTiles(plan),
-                                                scatters,
-                                                reads_features,
-                                                features,
-                                                summed.output,
-                                                summed.features,
-                                                {summed.parameters[0], summed.parameters[1]}});
-    }
-    if (plan.sorted.images > 0)
-      scatter_in_order<typename Channels::Real>(plan, job, sampler, summed);
-  });
-
-  if (problem.feature_grad && !plan.sums_in_place) {
-    copy_images(job, summed.features, gradients.features, problem.images,
-                {problem.pixels, problem.channels});
+  template <class MakeSampler>
+  void run(MakeSampler make_sampler, SamplingGradients gradients) const {
+    const SamplingProblem& problem = plan_.problem;
+    const bool reads_features = problem.parameter_grads() > 0;
+    gradients.features = sums_;
+    const bool aligned = (!reads_features || has_aligned_pixels(plan_, features_)) &&
+                         (!problem.feature_grad || has_aligned_pixels(plan_, sums_));
+    with_channels<true>(plan_, aligned, gradients.output, [&]<class Channels>(Channels channels) {
+      auto sampler = make_sampler.template operator()<typename Channels::Real>();
+      const bool scatters = problem.feature_grad && !problem.deterministic;
+      if (scatters || reads_features) {
+        launch_teams(plan_, job_,
+                     Backward<Channels, decltype(sampler)>{
+                         channels,
+                         sampler,
+                         SampleTiles(plan_),
+                         scatters,
+                         reads_features,
+                         features_,
+                         gradients.output,
+                         sums_,
+                         {gradients.parameters[0], gradients.parameters[1]}});
+      }
+      if (plan_.sorted.images > 0)
+        scatter_in_order<typename Channels::Real>(plan_, job_, sampler, gradients);
+    });
   }
+
+  void finish() const {
+    const SamplingProblem& problem = plan_.problem;
+    if (problem.feature_grad && !plan_.sums_in_place)
+      copy_images(job_, sums_, feature_grads_, problem.images, {problem.pixels, problem.channels});
+  }
+
+ private:
+  const SamplingPlan& plan_;
+  const Job& job_;
+  ConstImages features_;
+  Images feature_grads_, sums_;
+};
+
+template <class MakeSampler>
+void run_sampling_backward(const SamplingPlan& plan, const Job& job, MakeSampler make_sampler,
+                           const ConstImages& features, const SamplingGradients& gradients) {
+  const BackwardRounds rounds(plan, job, features, gradients.features);
+  rounds.run(make_sampler, gradients);
+  rounds.finish();
 }
 
 }  // namespace bevops::gpu

@@ -7,6 +7,8 @@
 
 namespace bevops {
 
+inline constexpr int kTapsPerPoint = 4;  // of a bilinear one
+
 // Each tap's weight, as a polynomial in how far the sample lies past a pixel.
 template <class Real, int kTaps>
 struct TapPolynomials {

@@ -2,6 +2,8 @@
 //
 //   List                          a sample's points, as team_taps.cuh describes
 //   locate(in(image), sample)     returns the List. A block calls in(image) once.
+//
+// If images are regions, what in() returns names its `source`, and its lists may have any length.
 #pragma once
 
 #include "cuda/channels.cuh"
@@ -46,11 +48,43 @@ struct SampleTiles {
 template <class Channels, class List>
 constexpr int resident_sampling_blocks(bool backward) {
   const bool is_wide = sizeof(typename Channels::Real) == 8;
+  if constexpr (requires { List::kResidentBlocks; }) return List::kResidentBlocks;
   if (List::kTaps > kQuad) return is_wide || !Channels::kIsPacked ? 1 : 2;
   if (!Channels::kIsPacked) return is_wide || backward ? 2 : 3;
   if (is_wide) return 2;
   return backward ? 3 : 4;
 }
+
+template <class Image>
+concept IsRegion = requires(Image image) { image.source; };
+
+template <class Image>
+BEVOPS_LANEWISE int64_t source_of(const Image& image, int64_t number) {
+  if constexpr (IsRegion<Image>) return image.source;
+  return number;
+}
+
+// With kInStretches, a sum of any length does not drift.
+template <class Values, bool kInStretches>
+struct LongSum {
+  static constexpr unsigned kStepsPerStretch = 256;
+
+  BEVOPS_LANEWISE void count_step() {
+    if (!kInStretches || ++steps % kStepsPerStretch != 0) return;
+    earlier = total();
+    latest = {};
+  }
+
+  BEVOPS_LANEWISE Values total() const {
+    Values sum = latest;
+    if constexpr (kInStretches)
+      add_scaled(sum, std::remove_cvref_t<decltype(sum.at[0])>{1}, earlier);
+    return sum;
+  }
+
+  Values latest = {}, earlier = {};
+  unsigned steps = 0;
+};
 
 template <class Channels, class Sampler>
 struct Gather {
@@ -69,7 +103,7 @@ struct Gather {
     const Team team(block, tiles.team_shift);
     const Divisor::Result place = tiles.per_image.divide(block);
     const auto image = sampler.in(place.quotient);
-    const ConstMatrix pixels = features[place.quotient];
+    const ConstMatrix pixels = features[source_of(image, place.quotient)];
     const Matrix to = output[place.quotient];
     tiles.for_each_sample(place.remainder, [&](int64_t sample, bool is_own) {
       const auto list = sampler.locate(image, sample);
@@ -79,13 +113,14 @@ struct Gather {
         // Spare lanes repeat the first lane's reads, since they must still help to find taps.
         const int64_t wanted = first + Channels::first_of(team.lane);
         const int64_t channel = wanted < channels.count ? wanted : first;
-        typename Channels::Values sum = {};
+        LongSum<typename Channels::Values, IsRegion<decltype(image)>> sum;
         taps.for_each([&]<int kCount>(const Taps<Real, kCount>& some) {
           const auto values = channels.load_rows(pixels, some.rows, channel);
           BEVOPS_UNROLL
-          for (int i = 0; i < kCount; ++i) add_scaled(sum, some.weights.at[i], values.at[i]);
+          for (int i = 0; i < kCount; ++i) add_scaled(sum.latest, some.weights.at[i], values.at[i]);
+          sum.count_step();
         });
-        if (is_own && wanted < channels.count) channels.store_row(to, sample, channel, sum);
+        if (is_own && wanted < channels.count) channels.store_row(to, sample, channel, sum.total());
       }
     });
   }

@@ -11,7 +11,7 @@ namespace bevops {
 namespace {
 
 constexpr int64_t kMinBlockChannels = 16;
-constexpr int64_t kMaxBlockChannels = 64;
+constexpr int64_t kMaxBlockChannels = SamplingPlan::kMaxBlockChannels;
 // Channels-last features are best read in long runs, whatever the size of the slab.
 constexpr int64_t kMaxContiguousChannels = 256;
 // A slab that the L2 cache of any recent CPU holds.
@@ -148,7 +148,8 @@ void split_into_parts(SamplingPlan& plan, int64_t part_samples, const Platform& 
   if (plan.access == SlabAccess::kPacked && plan.parts > 1) plan.access = SlabAccess::kShared;
   plan.pass_workers = useful_workers(cycles(plan), platform);
   plan.variant = kAccessNames.at(static_cast<size_t>(plan.access));
-  plan.sample_values_in_place = usable_in_place(plan, problem.sample_values);
+  plan.sample_values_in_place =
+      !problem.computes_output_grad && usable_in_place(plan, problem.sample_values);
 }
 
 void reserve_tiles_and_slabs(SamplingPlan& plan) {

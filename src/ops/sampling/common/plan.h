@@ -27,6 +27,9 @@ enum class FeatureSums : uint8_t {
 };
 
 struct SamplingPlan : Plan {
+  // But for channels-last features in the forward pass, and samples with as many parameters.
+  static constexpr int64_t kMaxBlockChannels = 64;
+
   SamplingProblem problem;
   SlabAccess access = SlabAccess::kInPlace;
   int64_t block_channels = 1;

@@ -7,7 +7,7 @@
 #include <cstdint>
 
 #include "core/views/joined_axes.h"
-#include "core/views/matrix.h"
+#include "core/views/layout.h"
 
 namespace bevops {
 
@@ -32,6 +32,8 @@ struct SamplingProblem {
   // Whether the features are broadcast over the batch, and over the adjacent images.
   bool same_in_batch = false;
   bool same_when_adjacent = false;
+  // On CUDA, images may be regions that each name their features among this many.
+  int64_t source_images = 0;
   int64_t pixels = 0;
   int64_t channels = 0;
   int64_t samples = 0;           // per image
@@ -47,6 +49,7 @@ struct SamplingProblem {
   bool feature_grad = false;
   std::array<ParameterGrads, kParameterKinds> parameters;
   ChannelLayout feature_grads;
+  bool computes_output_grad = false;  // on the CPU, by Sampler::output_grad
   bool deterministic = false;
 
   int64_t parameter_grads() const { return parameters[0].count + parameters[1].count; }
@@ -55,6 +58,7 @@ struct SamplingProblem {
   int64_t distinct_adjacent() const { return same_when_adjacent ? 1 : adjacent_images; }
   int64_t distinct_images() const {
     if (images == 0) return 0;
+    if (source_images > 0) return same_in_batch ? 1 : source_images;
     return (same_in_batch ? 1 : images / adjacent_images) * distinct_adjacent();
   }
   int64_t distinct_of(int64_t image) const {
@@ -65,6 +69,23 @@ struct SamplingProblem {
     return (distinct / distinct_adjacent() * adjacent_images) + (distinct % distinct_adjacent());
   }
 };
+
+// An [N,C,...] array whose other axes merge, as a matrix of pixels by channels for each image.
+template <class AnyArray>
+auto images_of(const AnyArray& array, const ArraySpec& spec) {
+  return BasicImages{matrix_of(array, merged_stride(spec, 2, spec.rank() - 1), spec.strides[1]),
+                     spec.strides[0]};
+}
+
+// Float lanes count a side's pixels exactly, and the int32 lanes beside them an image's.
+inline bool needs_double(const ArraySpec& images) {
+  int64_t pixels = 1;
+  for (int axis = 2; axis < images.rank(); ++axis) {
+    if (images.shape[axis] >= 1 << 22) return true;
+    pixels = checked_product(pixels, images.shape[axis]);
+  }
+  return pixels > INT32_MAX;
+}
 
 struct SamplingGradients {
   ConstImages output;

@@ -21,6 +21,17 @@ struct Taps {
   Pack<Real, kCount> weights;
 };
 
+// Of a point that finds its four rows as whole numbers of the real type.
+template <class Real, class Point>
+BEVOPS_LANEWISE Taps<Real, kQuad> taps_of(const Point& point) {
+  Taps<Real, kQuad> taps;
+  Real keys[kQuad];
+  point.find_taps(keys, taps.weights.at);
+  BEVOPS_UNROLL
+  for (int tap = 0; tap < kQuad; ++tap) taps.rows.at[tap] = static_cast<RowIndex<Real>>(keys[tap]);
+  return taps;
+}
+
 template <class List>
 concept SinglePoint = !requires(List list) { list.count; };
 

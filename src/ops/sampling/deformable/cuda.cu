@@ -8,7 +8,6 @@ namespace bevops::gpu {
 namespace {
 
 using deformable::kLocations;
-using deformable::kTapsPerPoint;
 using deformable::kWeights;
 
 #include "ops/sampling/deformable/point.inc"
@@ -39,17 +38,11 @@ struct PointSampler {
           load_pair<Real>(image.locations, sample, 2 * (sampler.aggregates ? run : index));
       // A dropped point is moved clear of the level, and loses its weight.
       const bool kept = !sampler.aggregates || is_in_view(x, y);
-      return {level, kept ? x : -2, y, kept ? weight : 0};
+      return point_in_level<Real>(level, kept ? x : -2, y, kept ? weight : 0);
     }
 
     BEVOPS_LANEWISE Taps<Real, kTaps> at(int64_t index) const {
-      Taps<Real, kTaps> taps;
-      Real keys[kTaps];
-      point(index).find_taps(keys, taps.weights.at);
-      BEVOPS_UNROLL
-      for (int tap = 0; tap < kTaps; ++tap)
-        taps.rows.at[tap] = static_cast<RowIndex<Real>>(keys[tap]);
-      return taps;
+      return taps_of<Real>(point(index));
     }
 
     BEVOPS_LANEWISE void store_grads(int64_t index, const auto& /*rows*/,

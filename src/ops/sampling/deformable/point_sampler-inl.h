@@ -16,8 +16,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace bevops::HWY_NAMESPACE {
 
-using deformable::kTapsPerPoint;
-
 #include "ops/sampling/deformable/point.inc"
 
 template <class Real>
@@ -32,7 +30,7 @@ struct PointList {
           V x;
           V y;
           hn::LoadInterleaved2(D(), xy + (2 * i), x, y);
-          visit(i, BilinearPoint<V>(level, x, y, hn::LoadU(D(), factors + i)));
+          visit(i, point_in_level<V>(level, x, y, hn::LoadU(D(), factors + i)));
         });
   }
 

@@ -3,11 +3,11 @@
 #pragma once
 
 #include "bevops/deformable_aggregation.h"
+#include "ops/sampling/common/interpolation.h"
 #include "ops/sampling/common/pyramid.h"
 
 namespace bevops::deformable {
 
-inline constexpr int kTapsPerPoint = 4;
 // The kinds of parameter.
 inline constexpr size_t kLocations = 0;
 inline constexpr size_t kWeights = 1;

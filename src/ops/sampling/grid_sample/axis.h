@@ -26,14 +26,21 @@ struct Axis : Interpolator<Real, kTaps> {
   Real period;  // of the reflected image
 };
 
-template <class Real, int kTaps>
+// Of an image, whose rank is 2, or of a volume.
+template <class Real, int kTaps, int kRank>
 struct Axes {
-  Axes(const ArraySpec& input, const GridSampleOptions& options)
-      : x(input.shape[3], options.derivative_x, options),
-        y(input.shape[2], options.derivative_y, options) {}
+  static constexpr int kPlanes = kRank == 3 ? kTaps : 1;
+  static constexpr int kTapsPerSample = kPlanes * kTaps * kTaps;
 
-  Axis<Real, kTaps> x;
-  Axis<Real, kTaps> y;
+  Axes(const ArraySpec& input, const GridSampleOptions& options)
+      : width(input.shape[kRank + 1]),
+        height(input.shape[kRank]),
+        x(width, options.derivative_x, options),
+        y(height, options.derivative_y, options),
+        z(input.shape[2], options.derivative_z, options) {}
+
+  int64_t width, height;
+  Axis<Real, kTaps> x, y, z;
 };
 
 }  // namespace bevops::grid_sampling

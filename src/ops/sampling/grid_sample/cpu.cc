@@ -21,25 +21,22 @@ HWY_BEFORE_NAMESPACE();
 namespace bevops::HWY_NAMESPACE {
 namespace {
 
-using grid_sampling::images_of;
 using grid_sampling::points_of;
 
 #include "ops/sampling/grid_sample/position.inc"
 
-template <class Real, int kTaps>
+template <class Real, int kTaps, int kRank>
 class GridSampler final : public Sampler<Real> {
   using D = hn::ScalableTag<Real>;
   using V = hn::Vec<D>;
 
  public:
   GridSampler(const ArrayView& input, const ArrayView& grid, const GridSampleOptions& options)
-      : axes_(input, options),
-        width_(input.shape[3]),
-        grid_(points_of(grid, grid)),
-        grid_rows_(grid, 1, 2) {}
+      : axes_(input, options), grid_(points_of(grid, grid)), grid_rows_(grid, 1, kRank) {}
 
   void expect(int64_t image, Range samples) const override {
-    if (grid_rows_.merge()) prefetch_matrix(grid_[image].from(samples.begin), {samples.size(), 2});
+    if (grid_rows_.merge())
+      prefetch_matrix(grid_[image].from(samples.begin), {samples.size(), kRank});
   }
 
   Taps<Real> find_taps(const SampleTile<Real>& tile) const override {
@@ -47,43 +44,38 @@ class GridSampler final : public Sampler<Real> {
     const int64_t stride = tap_stride(tile);
     if (!reads_in_place(tile)) {
       copy_joined_rows(grid_[tile.image], grid_rows_, tile.samples,
-                       matrix_of(staged_points(tile), 2), 2);
-      std::fill(staged_points(tile) + (2 * count), staged_points(tile) + (2 * stride), Real{0});
+                       matrix_of(staged_points(tile), kRank), kRank);
+      std::fill(staged_points(tile) + (kRank * count), staged_points(tile) + (kRank * stride),
+                Real{0});
     }
 
-    const hn::RebindToSigned<D> di;
-    const auto width = hn::Set(di, static_cast<hn::TFromD<decltype(di)>>(width_));
+    using DI = hn::RebindToSigned<D>;
     RowIndex<Real>* const rows = tile.tap_rows;
     Real* const weights = tile.tap_weights;
-    for_each_vector(tile, [=](int64_t s, const auto& axes, const auto& x, const auto& y) HWY_ATTR {
-      V weight_x[kTaps];
-      V weight_y[kTaps];
-      evaluate(axes.x.weights, x, weight_x);
-      evaluate(axes.y.weights, y, weight_y);
-      for (int j = 0; j < kTaps; ++j) {
-        const auto line = to_integers(y.pixel[j]);
-        for (int i = 0; i < kTaps; ++i) {
-          const auto column = to_integers(x.pixel[i]);
-          const auto outside = hn::BroadcastSignBit(line | column);  // all ones is kOutside
-          const int64_t tap = (((j * kTaps) + i) * stride) + s;
-          hn::StoreU(((line * width) + column) | outside, di, rows + tap);
-          hn::StoreU(weight_x[i] * weight_y[j], D(), weights + tap);
-        }
-      }
+    for_each_vector(tile, [=](int64_t s, const auto& point) HWY_ATTR {
+      point.for_each_tap([](V whole) HWY_ATTR { return to_integers(whole); },
+                         [](int64_t size) HWY_ATTR { return splat<hn::Vec<DI>>(size); },
+                         [=](int tap, auto row, auto signs, V weight) HWY_ATTR {
+                           // All ones is kOutside.
+                           hn::StoreU(row | hn::BroadcastSignBit(signs), DI(),
+                                      rows + (tap * stride) + s);
+                           hn::StoreU(weight, D(), weights + (tap * stride) + s);
+                         });
     });
-    return {rows, weights, count, int64_t{kTaps} * kTaps, 1, stride};
+    return {rows, weights, count, axes_.kTapsPerSample, 1, stride};
   }
 
   Sampler<Real>::Grads parameter_grads(const SampleTile<Real>& tile) const override {
     const int64_t stride = tap_stride(tile);
     const Real* const products = tile.tap_products;
     Real* const grads = tile.parameter_grads;
-    for_each_vector(tile, [=](int64_t s, const auto& axes, const auto& x, const auto& y) HWY_ATTR {
-      const auto product = [=](int j, int i) HWY_ATTR {
-        return hn::LoadU(D(), products + (((j * kTaps) + i) * stride) + s);
-      };
-      const auto grad = find_sample_gradient(axes.x, axes.y, x, y, product);
-      hn::StoreInterleaved2(grad.x, grad.y, D(), grads + (2 * s));
+    for_each_vector(tile, [=](int64_t s, const auto& point) HWY_ATTR {
+      V grad[kRank];
+      point.find_gradient(
+          [=](int tap) HWY_ATTR { return hn::LoadU(D(), products + (tap * stride) + s); }, grad);
+      if constexpr (kRank == 2) hn::StoreInterleaved2(grad[0], grad[1], D(), grads + (2 * s));
+      if constexpr (kRank == 3)
+        hn::StoreInterleaved3(grad[0], grad[1], grad[2], D(), grads + (3 * s));
     });
     return {grads};
   }
@@ -98,7 +90,7 @@ class GridSampler final : public Sampler<Real> {
 
   bool reads_in_place(const SampleTile<Real>& tile) const {
     const ConstMatrix& grid = grid_.first;
-    return grid.dtype == dtype_of<Real>() && grid.row_stride == 2 && grid.column_stride == 1 &&
+    return grid.dtype == dtype_of<Real>() && grid.row_stride == kRank && grid.column_stride == 1 &&
            grid_rows_.merge() && tile.samples.size() % kLanes<D> == 0;
   }
 
@@ -111,15 +103,14 @@ class GridSampler final : public Sampler<Real> {
             : staged_points(tile);
     const int64_t count = tile.samples.size();
     for (int64_t s = 0; s < count; s += kLanes<D>) {
-      V x;
-      V y;
-      hn::LoadInterleaved2(D(), from + (2 * s), x, y);
-      visit(s, axes, find_axis_taps(axes.x, x), find_axis_taps(axes.y, y));
+      V at[kRank];
+      if constexpr (kRank == 2) hn::LoadInterleaved2(D(), from + (2 * s), at[0], at[1]);
+      if constexpr (kRank == 3) hn::LoadInterleaved3(D(), from + (3 * s), at[0], at[1], at[2]);
+      visit(s, GridPoint<V, kTaps, kRank>(axes, at));
     }
   }
 
-  grid_sampling::Axes<Real, kTaps> axes_;
-  int64_t width_;
+  grid_sampling::Axes<Real, kTaps, kRank> axes_;
   ConstImages grid_;
   JoinedAxes grid_rows_;
 };
@@ -129,8 +120,9 @@ void with_sampler(const SamplingPlan& plan, const Job& job, Run run) {
   const auto& options = job.call.options<GridSampleOptions>();
   const ArrayView& input = job.input(grid_sampling::form(job.call).input);
   with_real_type(plan.problem.real, [&]<class Real>() {
-    grid_sampling::with_taps_per_axis(options.mode, [&]<int kTaps>() {
-      run(GridSampler<Real, kTaps>(input, job.input(grid_sampling::form(job.call).grid), options),
+    grid_sampling::with_sample_shape(job.call, [&]<int kTaps, int kRank>() {
+      run(GridSampler<Real, kTaps, kRank>(input, job.input(grid_sampling::form(job.call).grid),
+                                          options),
           images_of(input, input));
     });
   });

@@ -7,48 +7,41 @@
 namespace bevops::gpu {
 namespace {
 
-using grid_sampling::images_of;
-
 #include "ops/sampling/grid_sample/position.inc"
 
-template <class Real, int kSide>
+template <class Real, int kSide, int kRank>
 struct GridSampler {
-  grid_sampling::Axes<Real, kSide> axes;
-  int64_t width;
+  grid_sampling::Axes<Real, kSide, kRank> axes;
   ConstImageFinder grid;
 
   struct List {
-    static constexpr int kTaps = kSide * kSide;
+    static constexpr int kTaps = decltype(axes)::kTapsPerSample;
 
-    const GridSampler& sampler;
-    AxisTaps<Real, kSide> x, y;
+    GridPoint<Real, kSide, kRank> point;
 
     BEVOPS_LANEWISE Taps<Real, kTaps> at(int64_t /*point*/) const {
-      using Index = RowIndex<Real>;
-      Real weight_x[kSide];
-      Real weight_y[kSide];
-      evaluate(sampler.axes.x.weights, x, weight_x);
-      evaluate(sampler.axes.y.weights, y, weight_y);
+      // Unsigned, since the row of a tap that is outside may wrap.
+      using Index = std::make_unsigned_t<RowIndex<Real>>;
       Taps<Real, kTaps> taps;
-      BEVOPS_UNROLL
-      for (int tap = 0; tap < kTaps; ++tap) {
-        const auto line = static_cast<Index>(y.pixel[tap / kSide]);
-        const auto column = static_cast<Index>(x.pixel[tap % kSide]);
-        taps.rows.at[tap] = (line | column) < 0
-                                ? Index{kOutside}
-                                : (line * static_cast<Index>(sampler.width)) + column;
-        taps.weights.at[tap] = weight_x[tap % kSide] * weight_y[tap / kSide];
-      }
+      point.for_each_tap(
+          [](Real whole) { return static_cast<Index>(static_cast<RowIndex<Real>>(whole)); },
+          [](int64_t size) { return static_cast<Index>(size); },
+          [&](int tap, Index row, Index signs, Real weight) {
+            const bool outside = static_cast<RowIndex<Real>>(signs) < 0;
+            taps.rows.at[tap] =
+                outside ? RowIndex<Real>{kOutside} : static_cast<RowIndex<Real>>(row);
+            taps.weights.at[tap] = weight;
+          });
       return taps;
     }
 
     BEVOPS_LANEWISE void store_grads(int64_t /*point*/, const auto& /*rows*/,
                                      const Pack<Real, kTaps>& products,
                                      const ParameterRows& to) const {
-      const auto grad =
-          find_sample_gradient(sampler.axes.x, sampler.axes.y, x, y,
-                               [&](int j, int i) { return products.at[(j * kSide) + i]; });
-      store_pair<Real>(to.of[0], to.sample, 0, {grad.x, grad.y});
+      Real grad[kRank];
+      point.find_gradient([&](int tap) { return products.at[tap]; }, grad);
+      store_pair<Real>(to.of[0], to.sample, 0, {grad[0], grad[1]});
+      if constexpr (kRank == 3) store(to.of[0], to.sample, 2, grad[2]);
     }
   };
 
@@ -56,7 +49,9 @@ struct GridSampler {
 
   BEVOPS_LANEWISE List locate(const ConstMatrix& points, int64_t sample) const {
     const auto [x, y] = load_pair<Real>(points, sample, 0);
-    return {*this, find_axis_taps(axes.x, x), find_axis_taps(axes.y, y)};
+    Real at[kRank] = {x, y};
+    if constexpr (kRank == 3) at[2] = load<Real>(points, sample, 2);
+    return {{axes, at}};
   }
 };
 
@@ -65,11 +60,11 @@ void with_sampler(const Job& job, Run run) {
   const auto& options = job.call.options<GridSampleOptions>();
   const ArrayView& input = job.input(grid_sampling::form(job.call).input);
   const ArrayView& grid = job.input(grid_sampling::form(job.call).grid);
-  grid_sampling::with_taps_per_axis(options.mode, [&]<int kTaps>() {
+  grid_sampling::with_sample_shape(job.call, [&]<int kTaps, int kRank>() {
     run(
         [&]<class Real>() {
-          return GridSampler<Real, kTaps>{
-              {input, options}, input.shape[3], grid_sampling::points_of(grid, grid)};
+          return GridSampler<Real, kTaps, kRank>{{input, options},
+                                                 grid_sampling::points_of(grid, grid)};
         },
         images_of(input, input));
   });

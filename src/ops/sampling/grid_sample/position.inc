@@ -1,4 +1,4 @@
-// From a grid coordinate to pixels along one axis. CPU and CUDA both include this.
+// From grid coordinates to taps, and back to their gradient. CPU and CUDA both include this.
 #include "ops/sampling/common/taps.inc"
 
 // Folds a position into the image. `rate` changes sign where the image runs backwards.
@@ -38,3 +38,77 @@ BEVOPS_LANEWISE AxisTaps<V, kTaps> find_axis_taps(const grid_sampling::Axis<Lane
     return kTaps == 4 ? apply_padding(axis, pixel, ignored) : pixel;
   });
 }
+
+// One sample of an image or a volume. Taps are numbered with x fastest.
+template <class V, int kTaps, int kRank>
+class GridPoint {
+  using Axes = grid_sampling::Axes<Lane<V>, kTaps, kRank>;
+
+ public:
+  BEVOPS_LANEWISE GridPoint(const Axes& axes, const V (&coordinates)[kRank])
+      : axes_(axes),
+        x_(find_axis_taps(axes.x, coordinates[0])),
+        y_(find_axis_taps(axes.y, coordinates[1])),
+        z_(kRank == 3 ? find_axis_taps(axes.z, coordinates[kRank - 1]) : x_) {}
+
+  // Calls visit(tap, row, a number that is negative if the tap is outside, weight). integer(v)
+  // makes indices of whole numbers, and set(n) of a size.
+  template <class Integer, class Set, class Visit>
+  BEVOPS_LANEWISE void for_each_tap(Integer integer, Set set, Visit visit) const {
+    V weight_x[kTaps];
+    V weight_y[kTaps];
+    V weight_z[kTaps];
+    evaluate(axes_.x.weights, x_, weight_x);
+    evaluate(axes_.y.weights, y_, weight_y);
+    if constexpr (kRank == 3) evaluate(axes_.z.weights, z_, weight_z);
+    BEVOPS_UNROLL
+    for (int tap = 0; tap < Axes::kTapsPerSample; ++tap) {
+      const int i = tap % kTaps;
+      const int j = tap / kTaps % kTaps;
+      const auto column = integer(x_.pixel[i]);
+      auto line = integer(y_.pixel[j]);
+      auto signs = line | column;
+      V weight = weight_y[j];
+      if constexpr (kRank == 3) {
+        const auto plane = integer(z_.pixel[tap / kTaps / kTaps]);
+        signs = signs | plane;
+        line = (plane * set(axes_.height)) + line;
+        weight = weight * weight_z[tap / kTaps / kTaps];
+      }
+      visit(tap, (line * set(axes_.width)) + column, signs, weight_x[i] * weight);
+    }
+  }
+
+  // product(tap) is the output's gradient times the tap's pixel.
+  template <class Product>
+  BEVOPS_LANEWISE void find_gradient(Product product, V (&grad)[kRank]) const {
+    const auto in_plane = [&](int plane) BEVOPS_LAMBDA {
+      return find_sample_gradient(axes_.x, axes_.y, x_, y_, [&](int j, int i) BEVOPS_LAMBDA {
+        const V found = product((((plane * kTaps) + j) * kTaps) + i);
+        return kRank == 3 ? IfThenElseZero(z_.pixel[plane] >= splat<V>(0), found) : found;
+      });
+    };
+    if constexpr (kRank == 2) {
+      const SampleGradient<V> flat = in_plane(0);
+      grad[0] = flat.x;
+      grad[1] = flat.y;
+    } else {
+      V weight[kTaps];
+      V slope[kTaps];
+      evaluate(axes_.z.weights, z_, weight);
+      evaluate(axes_.z.slopes, z_, slope);
+      grad[0] = grad[1] = grad[2] = splat<V>(0);
+      BEVOPS_UNROLL
+      for (int plane = 0; plane < kTaps; ++plane) {
+        const SampleGradient<V> flat = in_plane(plane);
+        grad[0] = MulAdd(weight[plane], flat.x, grad[0]);
+        grad[1] = MulAdd(weight[plane], flat.y, grad[1]);
+        grad[2] = MulAdd(slope[plane], flat.factor, grad[2]);
+      }
+    }
+  }
+
+ private:
+  const Axes& axes_;
+  AxisTaps<V, kTaps> x_, y_, z_;
+};

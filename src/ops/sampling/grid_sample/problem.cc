@@ -1,35 +1,33 @@
 // grid_sample as a SamplingProblem.
-#include <algorithm>
-
-#include "core/views/dispatch.h"
 #include "ops/sampling/grid_sample/problem.h"
+#include "core/views/dispatch.h"
+#include "ops/sampling/grid_sample/axis.h"
 
 namespace bevops::grid_sampling {
 namespace {
 
-DType real_type(const ArraySpec& input, const ArraySpec& grid) {
-  // Float lanes count a side's pixels exactly, and the int32 lanes beside them an image's.
-  const int64_t height = input.shape[2];
-  const int64_t width = input.shape[3];
-  const bool huge = std::max(height, width) >= 1 << 22 || height * width > INT32_MAX;
-  return huge ? DType::kFloat64 : real_type_for(input.dtype, grid.dtype);
+ChannelLayout layout_of(const ArraySpec& images) {
+  return {images.dtype, images.strides[1], {images, 2, images.rank() - 1}};
 }
 
-ChannelLayout layout_of(const ArraySpec& images) {
-  return {images.dtype, images.strides[1], {images, 2, 3}};
+int64_t size_of_axes(const ArraySpec& array, int first, int count) {
+  int64_t size = 1;
+  for (int axis = first; axis < first + count; ++axis)
+    size = checked_product(size, array.shape[axis]);
+  return size;
 }
 
 SamplingProblem describe(Plan& plan, const Call& call, bool reads_input) {
-  const ArraySpec grid = with_joinable_axes(plan, call, form(call).grid, 1, 2);
-  const int64_t samples = grid.shape[1] * grid.shape[2];
-  const int64_t taps = with_taps_per_axis(call.options<GridSampleOptions>().mode,
-                                          []<int kTaps>() { return kTaps * kTaps; });
-  const int64_t pixels =
-      call.input(form(call).input).shape[2] * call.input(form(call).input).shape[3];
+  const int rank = call.input(form(call).input).rank() - 2;
+  const ArraySpec grid = with_joinable_axes(plan, call, form(call).grid, 1, rank);
+  const int64_t samples = size_of_axes(grid, 1, rank);
+  const int64_t taps = with_sample_shape(
+      call, []<int kTaps, int kRank>() { return Axes<float, kTaps, kRank>::kTapsPerSample; });
+  const int64_t pixels = size_of_axes(call.input(form(call).input), 2, rank);
   const ArraySpec input =
-      with_joinable_axes(plan, call, form(call).input, 2, 3,
+      with_joinable_axes(plan, call, form(call).input, 2, rank + 1,
                          /*seldom_read=*/!reads_input || samples < pixels / taps);
-  const DType real = real_type(input, grid);
+  const DType real = needs_double(input) ? DType::kFloat64 : real_type_for(input.dtype, grid.dtype);
   return {
       .images = input.shape[0],
       .same_in_batch = repeats_along(input, 0, 0),
@@ -38,7 +36,7 @@ SamplingProblem describe(Plan& plan, const Call& call, bool reads_input) {
       .samples = samples,
       .taps = taps,
       .real = real,
-      .location_bytes = 2 * size_of(real),
+      .location_bytes = rank * size_of(real),
       .features = layout_of(input),
   };
 }
@@ -55,11 +53,12 @@ SamplingProblem backward_problem(Plan& plan, const Call& call) {
   const auto& options = call.options<GridSampleOptions>();
   const bool grid_grad = options.grid_grad && options.mode != Interpolation::kNearest;
   SamplingProblem problem = describe(plan, call, /*reads_input=*/grid_grad);
-  problem.sample_values = layout_of(with_joinable_axes(plan, call, form(call).grad, 2, 3));
+  const int rank = call.input(form(call).input).rank() - 2;
+  problem.sample_values = layout_of(with_joinable_axes(plan, call, form(call).grad, 2, rank + 1));
   problem.backward = true;
   problem.feature_grad = options.input_grad;
   problem.feature_grads = layout_of(call.outputs()[0]);
-  problem.parameters[0].count = grid_grad ? 2 : 0;
+  problem.parameters[0].count = grid_grad ? rank : 0;
   problem.deterministic = options.deterministic;
   return problem;
 }

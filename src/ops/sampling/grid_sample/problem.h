@@ -19,23 +19,25 @@ struct Form {
 
 inline const Form& form(const Call& call) { return form_of<Form>(call); }
 
-// Calls work<kTaps>() with the number of pixels that a sample reads along each axis.
+// Calls work<kTaps, kRank>(), with the number of pixels that a sample reads along each axis, and of
+// those axes.
 template <class Work>
-decltype(auto) with_taps_per_axis(Interpolation mode, Work&& work) {
-  if (mode == Interpolation::kNearest) return work.template operator()<1>();
-  if (mode == Interpolation::kBilinear) return work.template operator()<2>();
-  return work.template operator()<4>();
-}
-
-// An [N,C,H,W] array, as a matrix of pixels by channels for each image.
-template <class AnyArray>
-auto images_of(const AnyArray& array, const ArraySpec& spec) {
-  return BasicImages{matrix_of(array, merged_stride(spec, 2, 3), spec.strides[1]), spec.strides[0]};
+decltype(auto) with_sample_shape(const Call& call, Work&& work) {
+  const Interpolation mode = call.options<GridSampleOptions>().mode;
+  if (call.input(form(call).input).rank() == 5) {
+    if (mode == Interpolation::kNearest) return work.template operator()<1, 3>();
+    return work.template operator()<2, 3>();
+  }
+  if (mode == Interpolation::kNearest) return work.template operator()<1, 2>();
+  if (mode == Interpolation::kBilinear) return work.template operator()<2, 2>();
+  return work.template operator()<4, 2>();
 }
 
 template <class AnyArray>
 auto points_of(const AnyArray& grid, const ArraySpec& spec) {
-  return BasicImages{matrix_of(grid, merged_stride(spec, 1, 2), spec.strides[3]), spec.strides[0]};
+  const int last = spec.rank() - 1;
+  return BasicImages{matrix_of(grid, merged_stride(spec, 1, last - 1), spec.strides[last]),
+                     spec.strides[0]};
 }
 
 // These add to the plan any copies that give the inputs the layout of images_of and points_of.

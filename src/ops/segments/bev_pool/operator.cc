@@ -1,8 +1,8 @@
 #include "ops/segments/bev_pool/problem.h"
 
 #include "core/fail.h"
+#include "core/runtime/real_type.h"
 #include "core/schema/declare.h"
-#include "core/views/dispatch.h"
 #include "ops/registry.h"
 
 namespace bevops {
@@ -71,10 +71,7 @@ Sizes::Sizes(const Call& call) : entries(call.input(form(call).ranks_bev).shape[
   channels = features[4];
   if (const auto& depth = call.inputs()[form(call).depth]) depths = depth->elements();
   // Only double comes with 64-bit row numbers.
-  if (std::max({cells, rows, entries}) > INT32_MAX) real = DType::kFloat64;
-  for (const auto& input : call.inputs()) {
-    if (input) real = real_type_for(real, input->dtype);
-  }
+  real = std::max({cells, rows, entries}) > INT32_MAX ? DType::kFloat64 : real_type_of(call);
 }
 
 Entries::Entries(const Job& job, const Sizes& sizes)

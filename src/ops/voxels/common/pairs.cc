@@ -10,13 +10,6 @@ namespace {
 
 constexpr double kCyclesPerEntry = 1;
 
-// Calls work(entries), with a pointer in their place if they are as sparse_neighbors made them.
-template <class Work>
-auto with_plain_entries(const IndexVector& entries, Work work) {
-  if (!entries.wide || entries.stride != 1) return work(entries);
-  return work(static_cast<const int64_t*>(entries.data));
-}
-
 // Columns are listed together, so that a cache line of the table is read about once. Nine cursors
 // fit in registers, and nine divides the taps of 3 x 3 and 3 x 3 x 3 kernels.
 constexpr int kColumnsTogether = 9;
@@ -52,7 +45,7 @@ void for_each_column(const IndexVector& entries, int64_t columns, Range rows, Vi
     // The last columns overlap those before.
     const bool together = columns >= kColumnsTogether;
     const int64_t first = together ? std::min(column, columns - kColumnsTogether) : column;
-    with_plain_entries(entries, [&](auto plain) {
+    with_plain_indices(entries, [&](auto plain) {
       if (together) return lists.fill<kColumnsTogether>(plain, columns, rows, first);
       lists.fill<1>(plain, columns, rows, first);
     });
@@ -115,7 +108,7 @@ void Pairs::check(const PairsPlan& plan, const Job& job) const {
   // The top bit is set unless the entry is from -1 to limit - 1. The compiler puts this in vectors.
   const auto flaw_of = [limit](uint64_t entry) { return (entry + 1) | (limit - (entry + 1)); };
   job.for_each_part(plan.parts, entries_.size, [&](int64_t /*part*/, Range range) {
-    const uint64_t flaws = with_plain_entries(entries_, [=](auto plain) {
+    const uint64_t flaws = with_plain_indices(entries_, [=](auto plain) {
       uint64_t found = 0;
       for_each_index(range, [&](int64_t i) { found |= flaw_of(plain[i]); });
       return found;

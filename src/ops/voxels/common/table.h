@@ -3,6 +3,7 @@
 
 #include "core/fail.h"
 #include "core/runtime/operator.h"
+#include "core/runtime/real_type.h"
 #include "core/runtime/scenes.h"
 #include "core/views/dispatch.h"
 #include "core/views/index_vector.h"
@@ -55,13 +56,5 @@ struct Table {
   int64_t taps = 1;
   int64_t named_rows = 0;
 };
-
-inline DType real_type_of(const Call& call) {
-  DType real = DType::kFloat32;
-  for (const auto& input : call.inputs()) {
-    if (input) real = real_type_for(real, input->dtype);
-  }
-  return real;
-}
 
 }  // namespace bevops::sparse

@@ -2,7 +2,7 @@
 // owner.
 #include "core/runtime/interruption.h"
 #include "cpu/matrix.h"
-#include "ops/voxels/common/tile_sums.h"
+#include "cpu/tile_sums.h"
 #include "ops/voxels/sparse_conv/cpu_plan.h"
 
 namespace bevops::sparse::conv {

@@ -1,4 +1,5 @@
 // sparse_conv and its backward on CUDA: tiled products that gather their rows as they go.
+#include "cuda/column_sums.h"
 #include "ops/voxels/sparse_conv/kernels.cuh"
 #include "ops/voxels/sparse_conv/problem.h"
 
@@ -7,23 +8,11 @@ namespace {
 
 using namespace sparse::conv;
 
-constexpr int64_t kMostParts = 1024;
-constexpr int64_t kLeastBiasRowsPerPart = 64;
-
 struct ConvPlan : Plan {
   ConvProblem problem;
   PartnersPlan partners;
-  NumberRegion weight_sums, bias_sums;
-};
-
-// Of `rows`, as the shapes alone decide.
-struct Parts {
-  Parts(int64_t rows, int64_t least_rows)
-      : count(std::clamp<int64_t>(rows / least_rows, 1, kMostParts)),
-        length(ceil_div(rows, count)) {}
-
-  int64_t count;
-  int64_t length;
+  NumberRegion weight_sums;
+  ColumnSums bias_sums;
 };
 
 // The parts' sums together are no larger than the wider of the features and their gradient.
@@ -32,8 +21,6 @@ Parts weight_parts(const ConvProblem& problem) {
   return {problem.table.rows,
           std::max<int64_t>(checked_product(problem.table.taps, narrower), kBlockSize)};
 }
-
-int64_t tiles_in(int64_t size) { return ceil_div(size, kProductSide); }
 
 void plan_product(ConvPlan& plan, const Call& call, Direction direction, int64_t columns,
                   const Platform& platform) {
@@ -64,9 +51,8 @@ void plan_backward(ConvPlan& plan, const Call& call, const Platform& platform) {
   plan.weight_sums =
       reserve(plan, problem.real,
               checked_product(weight_parts(problem).count, outputs[kWeightGrad].elements()));
-  const Parts bias_parts(problem.table.targets(problem.direction), kLeastBiasRowsPerPart);
-  plan.bias_sums = reserve(plan, DType::kFloat64,
-                           checked_product(bias_parts.count, outputs[kBiasGrad].elements()));
+  plan.bias_sums = {
+      plan, 1, {problem.table.targets(problem.direction), outputs[kBiasGrad].elements()}};
 }
 
 void multiply(const ConvPlan& plan, const Job& job, const ArrayView& source,
@@ -86,19 +72,6 @@ void multiply(const ConvPlan& plan, const Job& job, const ArrayView& source,
                                   tiles_in(columns)},
            plan.split.tasks, sizeof(typename MultiplyPartners<Real>::Shared));
   });
-}
-
-// Into all of `output`, as one row.
-void add_parts(const Job& job, const NumberRegion& sums, int64_t parts, const Array& output) {
-  const int64_t size = output.spec.elements();
-  launch(job,
-         AddRows{{job.bytes_at(sums), sums.dtype, size, 1},
-                 parts,
-                 parts,
-                 1,
-                 size,
-                 matrix_of(output, size, 1)},
-         blocks_for(size));
 }
 
 void find_weight_grad(const ConvPlan& plan, const Job& job) {
@@ -125,16 +98,6 @@ void find_weight_grad(const ConvPlan& plan, const Job& job) {
   add_parts(job, plan.weight_sums, parts.count, job.outputs[kWeightGrad]);
 }
 
-void find_bias_grad(const ConvPlan& plan, const Job& job) {
-  const ArrayView& grad = job.input(form(job.call).grad);
-  const Parts parts(grad.shape[0], kLeastBiasRowsPerPart);
-  launch(job,
-         AddRows{rows_of(grad), grad.shape[0], parts.length, parts.count, grad.shape[1],
-                 matrix_of(job.at<double>(plan.bias_sums), grad.shape[1])},
-         blocks_for(parts.count * grad.shape[1]));
-  add_parts(job, plan.bias_sums, parts.count, job.outputs[kBiasGrad]);
-}
-
 void forward(const ConvPlan& plan, Job& job) {
   multiply(plan, job, job.input(form(job.call).features), weights_of(job), bias_of(job),
            job.outputs[0]);
@@ -145,7 +108,8 @@ void backward(const ConvPlan& plan, Job& job) {
   multiply(plan, job, job.input(form(job.call).grad), transposed(weights_of(job)), {},
            job.outputs[kFeaturesGrad]);
   if (job.outputs[kWeightGrad].spec.elements() > 0) find_weight_grad(plan, job);
-  if (job.outputs[kBiasGrad].spec.elements() > 0) find_bias_grad(plan, job);
+  if (job.outputs[kBiasGrad].spec.elements() > 0)
+    plan.bias_sums.run(job, {rows_of(job.input(form(job.call).grad))}, job.outputs[kBiasGrad]);
 }
 
 }  // namespace

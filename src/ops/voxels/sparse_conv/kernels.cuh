@@ -115,16 +115,7 @@ struct MultiplyPairs {
 
   // Of an entry for each thread, those that name a row. Returns how many do.
   BEVOPS_LANEWISE int pack(Shared& shared, int64_t row, int64_t named) const {
-    const int warp = thread_in_block() / kWarpSize;
-    const unsigned votes = __ballot_sync(kWholeWarp, named >= 0);
-    if (thread_in_block() % kWarpSize == 0) shared.counts[warp] = __popc(votes);
-    __syncthreads();
-    int place = __popc(votes & ((1U << (thread_in_block() % kWarpSize)) - 1));
-    int count = 0;
-    for (int i = 0; i < kWarpsPerBlock; ++i) {
-      place += i < warp ? shared.counts[i] : 0;
-      count += shared.counts[i];
-    }
+    const auto [place, count] = rank_in_block(named >= 0, shared.counts);
     if (named >= 0) {
       shared.grad_rows[place] = static_cast<int32_t>(inverse ? named : row);
       shared.feature_rows[place] = static_cast<int32_t>(inverse ? row : named);
@@ -147,7 +138,7 @@ struct MultiplyPairs {
       });
       packed.add(shared.slices);
     }
-    totals.for_each([&](int row, int column, Real& total) { total += packed.at[row][column]; });
+    totals.add(packed);
   }
 
   __device__ void operator()(int64_t block) const {
@@ -173,26 +164,6 @@ struct MultiplyPairs {
         sums[(((((part * extent.rows) + row) * taps.size()) + tap) * extent.columns) + column] =
             total;
     });
-  }
-};
-
-// A thread adds one column over one part of the rows, in double. `sums` has a row for each part.
-struct AddRows {
-  ConstMatrix source;
-  int64_t rows;
-  int64_t rows_per_part;
-  int64_t parts;
-  Divisor columns;
-  Matrix sums;
-
-  __device__ void operator()(int64_t block) const {
-    const auto [part, column] = columns.divide(thread_in_grid(block));
-    if (part >= parts) return;
-    double sum = 0;
-    for (int64_t row = part * rows_per_part; row < std::min((part + 1) * rows_per_part, rows);
-         ++row)
-      sum += load<double>(source, row, column);
-    store(sums, part, column, sum);
   }
 };
 

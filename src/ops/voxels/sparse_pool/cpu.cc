@@ -2,8 +2,8 @@
 // owner.
 #include "core/runtime/interruption.h"
 #include "cpu/matrix.h"
+#include "cpu/tile_sums.h"
 #include "cpu/vector_backend.h"
-#include "ops/voxels/common/tile_sums.h"
 #include "ops/voxels/sparse_pool/cpu_plan.h"
 
 #undef HWY_TARGET_INCLUDE

@@ -125,7 +125,7 @@ class CoordinateSort {
       inverse[points[i]] = voxels - 1;
     });
     starts[voxels] = kept;
-    return {voxels, starts, points, IndexVector(job_.outputs[2])};
+    return {voxels, starts, points};
   }
 
   void write_outputs(const Segments& voxels) const {

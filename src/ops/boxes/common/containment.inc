@@ -1,12 +1,23 @@
 // Whether a box holds a point. CPU and CUDA both include this, after box.inc.
 
+// A point in a box's own frame.
+template <class V>
+struct LocalPoint {
+  BEVOPS_LANEWISE LocalPoint(const Box<V>& box, V x, V y) {
+    const V dx = (x - box.x) - box.x_rest;
+    const V dy = (y - box.y) - box.y_rest;
+    u = MulAdd(dx, box.cos, dy * box.sin);
+    v = NegMulAdd(dx, box.sin, dy * box.cos);
+  }
+
+  V u, v;
+};
+
 // How far the point lies beyond the box's sides, seen from above; negative within them.
 template <class V>
 BEVOPS_LANEWISE V beyond_sides(const Box<V>& box, V x, V y) {
-  const V dx = (x - box.x) - box.x_rest;
-  const V dy = (y - box.y) - box.y_rest;
-  return Max(Abs(MulAdd(dx, box.cos, dy * box.sin)) - box.half_width,
-             Abs(NegMulAdd(dx, box.sin, dy * box.cos)) - box.half_height);
+  const LocalPoint<V> local(box, x, y);
+  return Max(Abs(local.u) - box.half_width, Abs(local.v) - box.half_height);
 }
 
 // Whether float has surely found the right sign for that distance.

@@ -8,7 +8,7 @@
 #include "core/views/matrix.h"
 #include "cpu/double_totals.h"
 
-namespace bevops::sparse {
+namespace bevops {
 
 class TileSums {
  public:
@@ -38,4 +38,4 @@ inline Matrix scratch_matrix(const Job& job, const NumberRegion& region, int64_t
   return {job.bytes_at(region, copy), region.dtype, pitch, 1};
 }
 
-}  // namespace bevops::sparse
+}  // namespace bevops

@@ -1,0 +1,165 @@
+"""Small images of fixed size, cut from boxes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from bevops._arrays import Array, is_tensor
+from bevops._call import call
+from bevops.ops._lists import PerAxis, listed
+
+__all__ = ["roi_align", "roi_align_backward", "roi_align_rotated", "roi_align_rotated_backward"]
+
+
+def _with_image(boxes: Any, image: int) -> Any:
+    # Half types cannot count many images.
+    if not is_tensor(boxes):
+        return np.column_stack([np.full(len(boxes), image, np.float32), boxes])
+    import torch
+
+    number = boxes.new_full((boxes.shape[0], 1), image, dtype=torch.float32)
+    return torch.cat([number, boxes], 1)
+
+
+def _as_rows(name: str, boxes: Any) -> Any:
+    if not isinstance(boxes, (list, tuple)):
+        return boxes
+    if not boxes or any(getattr(each, "ndim", 0) != 2 for each in boxes):
+        raise ValueError(f"{name}: boxes must be an array, or a list of one matrix for each image")
+    rows = [_with_image(each, image) for image, each in enumerate(boxes)]
+    if not is_tensor(boxes[0]):
+        return np.concatenate(rows)
+    import torch
+
+    return torch.cat(rows)
+
+
+def roi_align(
+    input: Array,
+    boxes: "Array | Sequence[Array]",
+    output_size: PerAxis,
+    spatial_scale: float = 1.0,
+    sampling_ratio: int = -1,
+    aligned: bool = False,
+) -> Array:
+    """Cuts each box into bins and averages samples in each, as `torchvision.ops.roi_align`.
+
+    The result is differentiable in the images. The boxes have no gradient, so detach them.
+
+    Args:
+        input: `[N,C,H,W]`, contiguous or channels-last.
+        boxes: `[K,5]` as (image, x1, y1, x2, y2), or a list of one `[L,4]` for each image.
+        output_size: The number of bins: one number, or the height and the width.
+        spatial_scale: What takes the boxes' coordinates to pixels.
+        sampling_ratio: The samples along each side of a bin, up to 1024. If it is not positive,
+            there is one for each pixel, rounded up.
+        aligned: Whether pixels' centres are at halves. If not, they are at whole numbers, and no
+            box is smaller than a pixel.
+
+    Returns:
+        `[K,C,height,width]`, with `input`'s type and memory format.
+
+    Example:
+        >>> image = np.float32([[[[0, 10], [20, 30]]]])
+        >>> bevops.roi_align(image, np.float32([[0, 0, 0, 2, 2]]), (1, 2), aligned=True).tolist()
+        [[[[10.0, 20.0]]]]
+    """
+    options = listed(output_size, 2), spatial_scale, sampling_ratio, aligned
+    result: Array = call("roi_align", input, _as_rows("roi_align", boxes), *options)
+    return result
+
+
+def roi_align_rotated(
+    input: Array,
+    boxes: "Array | Sequence[Array]",
+    output_size: PerAxis,
+    spatial_scale: float = 1.0,
+    sampling_ratio: int = -1,
+    aligned: bool = False,
+    *,
+    clockwise: bool = True,
+) -> Array:
+    """`roi_align` for rotated boxes.
+
+    Args:
+        input: `[N,C,H,W]`, contiguous or channels-last.
+        boxes: `[K,6]` as (image, cx, cy, w, h, radians), or a list of one `[L,5]` for each image.
+        output_size, spatial_scale, sampling_ratio, aligned: As in `roi_align`.
+        clockwise: Whether a positive angle turns x towards y. False negates the angle.
+
+    Returns:
+        `[K,C,height,width]`, with `input`'s type and memory format.
+
+    Example:
+        >>> image = np.float64([[[[0, 10], [20, 30]]]])
+        >>> turned = np.float64([[0, 1, 1, 2, 2, np.pi / 2]])
+        >>> bevops.roi_align_rotated(image, turned, (1, 2), aligned=True).round(6).tolist()
+        [[[[5.0, 25.0]]]]
+    """
+    options = listed(output_size, 2), spatial_scale, sampling_ratio, aligned, clockwise
+    result: Array = call("roi_align_rotated", input, _as_rows("roi_align_rotated", boxes), *options)
+    return result
+
+
+def roi_align_backward(
+    grad: Array,
+    input: Array,
+    boxes: "Array | Sequence[Array]",
+    output_size: PerAxis,
+    spatial_scale: float = 1.0,
+    sampling_ratio: int = -1,
+    aligned: bool = False,
+) -> Array:
+    """The gradient of `roi_align`, for use without autograd.
+
+    Args:
+        grad: `[K,C,height,width]`: the gradient of the result.
+        input: The images, of which only the shape, type and memory format count.
+        boxes, output_size, spatial_scale, sampling_ratio, aligned: As in the forward call.
+
+    Returns:
+        The gradient of `input`.
+
+    Example:
+        >>> image, box = np.zeros((1, 1, 2, 2)), np.float64([[0, 0, 0, 1, 1]])
+        >>> bevops.roi_align_backward(np.ones((1, 1, 1, 1)), image, box, 1).tolist()
+        [[[[0.25, 0.25], [0.25, 0.25]]]]
+    """
+    name = "roi_align_backward"
+    options = listed(output_size, 2), spatial_scale, sampling_ratio, aligned
+    result: Array = call(name, grad, input, _as_rows(name, boxes), *options)
+    return result
+
+
+def roi_align_rotated_backward(
+    grad: Array,
+    input: Array,
+    boxes: "Array | Sequence[Array]",
+    output_size: PerAxis,
+    spatial_scale: float = 1.0,
+    sampling_ratio: int = -1,
+    aligned: bool = False,
+    *,
+    clockwise: bool = True,
+) -> Array:
+    """The gradient of `roi_align_rotated`, for use without autograd.
+
+    Args:
+        grad: `[K,C,height,width]`: the gradient of the result.
+        input: The images, of which only the shape, type and memory format count.
+        boxes, output_size, spatial_scale, sampling_ratio, aligned, clockwise: As in the forward
+            call.
+
+    Returns:
+        The gradient of `input`.
+
+    Example:
+        >>> image, box = np.zeros((1, 1, 2, 2)), np.float64([[0, 0.5, 0.5, 1, 1, 0.3]])
+        >>> bevops.roi_align_rotated_backward(np.ones((1, 1, 1, 1)), image, box, 1).tolist()
+        [[[[0.25, 0.25], [0.25, 0.25]]]]
+    """
+    name = "roi_align_rotated_backward"
+    options = listed(output_size, 2), spatial_scale, sampling_ratio, aligned, clockwise
+    result: Array = call(name, grad, input, _as_rows(name, boxes), *options)
+    return result
