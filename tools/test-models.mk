@@ -1,6 +1,6 @@
 # Runs real models and libraries on bevops. It needs micromamba, or CONDA=mamba or CONDA=conda.
 #   .venv-lite      the clients, without a compiled operator library
-#   .venv-compiled  the real spconv, and mmcv and torch_cluster, whose CPU builds only conda-forge has
+#   .venv-compiled  the real spconv and torchvision, and conda-forge's mmcv, torch_cluster and torch_scatter
 CONDA ?= micromamba
 LITE := .venv-lite/bin/python
 COMPILED := .venv-compiled/bin/python
@@ -22,7 +22,7 @@ test-models: build/models/.bevops $(OLD_PYG) $(OLD_MMCV)
 
 time-models: build/models/.bevops $(OLD_PYG)
 	$(LITE) tests/models/timing.py deformable_detr rt_detr $(MODELS_ARGS)
-	$(WITH_OLD_PYG) $(COMPILED) tests/models/timing.py pointpillars pointnet $(MODELS_ARGS)
+	$(WITH_OLD_PYG) $(COMPILED) tests/models/timing.py pointpillars second fcos3d pointnet $(MODELS_ARGS)
 
 # PyTorch Geometric 2.8 needs torch.jit.script, which the newest PyTorch has dropped.
 .venv-lite/.clients: FROM_CONDA = 'pytorch=2.10=cpu*' 'torchvision=*=cpu*'

@@ -7,12 +7,16 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from importlib import import_module
 
+import torch
+
 _workload = None
 
 
-def _prepare(switched, library, build):
+def _prepare(switched, libraries, build, threads):
     global _workload
-    if library == "mmcv":
+    if threads:
+        torch.set_num_threads(threads)
+    if "mmcv" in libraries:
         # conda-forge's OpenCV would let OpenMP shrink its teams under load. PyTorch then runs on
         # one thread, and a convolution's backward pass can wait for ever for the other.
         os.environ["OPENCV_FOR_OPENMP_DYNAMIC_DISABLE"] = "1"
@@ -20,12 +24,15 @@ def _prepare(switched, library, build):
 
         # mmdetection3d refuses 2.2 by its number, and no earlier build takes PyTorch 2.5.
         mmcv.__version__ = "2.1.0"
-    adapter = import_module(f"bevops.compat.{library}")
-    if switched and library != "transformers":
-        adapter.install()
+    if "spconv" in libraries and not switched:
+        # Its backward pass asks for a CUDA stream.
+        import_module("spconv.pytorch.ops").get_current_stream = lambda: 0
+    if switched:
+        for library in sorted(set(libraries) - {"transformers"}):
+            import_module(f"bevops.compat.{library}").install()
     _workload = build()
-    if switched and library == "transformers":
-        adapter.switch(_workload.model)
+    if switched and "transformers" in libraries:
+        import_module("bevops.compat.transformers").switch(_workload.model)
 
 
 def _run(step):
@@ -38,11 +45,11 @@ def _run(step):
 
 
 @contextmanager
-def both_sides(library, build):
+def both_sides(libraries, build, threads=None):
     """Gives a function that runs a step on each side in turn, for two (results, seconds) pairs."""
-    spawn = multiprocessing.get_context("spawn")
+    spawn, settings = multiprocessing.get_context("spawn"), (libraries.split(), build, threads)
     with (
-        ProcessPoolExecutor(1, spawn, _prepare, (False, library, build)) as before,
-        ProcessPoolExecutor(1, spawn, _prepare, (True, library, build)) as after,
+        ProcessPoolExecutor(1, spawn, _prepare, (False, *settings)) as before,
+        ProcessPoolExecutor(1, spawn, _prepare, (True, *settings)) as after,
     ):
         yield lambda step: [side.submit(_run, step).result() for side in (before, after)]

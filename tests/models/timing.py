@@ -11,6 +11,11 @@ MODELS = {
     "deformable_detr": ("transformers", lambda _: partial(workloads.deformable_detr, (480, 640))),
     "rt_detr": ("transformers", lambda _: partial(workloads.rt_detr, (640, 640))),
     "pointpillars": ("mmcv", lambda sweep: partial(workloads.PointPillars, sweep)),
+    "second": (
+        "mmcv spconv",
+        lambda sweep: partial(workloads.PointPillars, sweep, workloads.SECOND),
+    ),
+    "fcos3d": ("mmcv", lambda sweep: partial(workloads.fcos3d, sweep, (448, 800))),
     "pointnet": ("torch_cluster", lambda sweep: partial(workloads.PointNet, sweep)),
 }
 
@@ -26,8 +31,8 @@ def main():
     arguments = parser.parse_args()
     sweep = workloads.load_sweep(arguments.sweep)
     for name in arguments.models:
-        library, builder = MODELS[name]
-        with both_sides(library, builder(sweep)) as run:
+        libraries, builder = MODELS[name]
+        with both_sides(libraries, builder(sweep)) as run:
             for step in arguments.steps:
                 rounds = [[seconds for _, seconds in run(step)] for _ in range(arguments.rounds)]
                 before, after = map(min, zip(*rounds, strict=True))

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import torch
 from bevops.sweeps import read_sweep, simulate_sweep
+from scenes import OBJECTS, Scene
 
 POINTPILLARS = "pointpillars/pointpillars_hv_secfpn_8xb6-160e_kitti-3d-3class.py"
-# Two cars of the simulated street, with z at the bottom face.
-CARS = [[11, 3.4, -1.8, 4.6, 1.9, 1.6, 0.05], [19, -2.5, -1.8, 4.6, 1.9, 1.6, -0.5]]
+SECOND = "second/second_hv_secfpn_8xb6-80e_kitti-3d-3class.py"
+FCOS3D = "fcos3d/fcos3d_r101-caffe-dcn_fpn_head-gn_8xb2-1x_nus-mono3d.py"
 
 
 def load_sweep(path):
@@ -37,21 +38,68 @@ class Workload:
         return {"loss": loss.detach()} | {k: w.grad for k, w in weights if w.grad is not None}
 
 
-class PointPillars(Workload):
-    def __init__(self, sweep, config=POINTPILLARS):
-        import mmdet3d
+def packaged_configs():
+    import mmdet3d
+
+    return Path(mmdet3d.__file__).parent / ".mim/configs"
+
+
+def _sections(settings):
+    for value in settings.values() if isinstance(settings, dict) else settings:
+        if isinstance(value, dict | list | tuple):
+            yield from _sections(value)
+    if isinstance(settings, dict):
+        yield settings
+
+
+class Mmdet3d(Workload):
+    """One of mmdetection3d's packaged models. `changes` are dotted keys of its settings."""
+
+    def __init__(self, sweep, config, scene=None, changes=None):
         from mmdet3d.registry import MODELS
         from mmengine import Config, MMLogger, init_default_scope
 
-        MMLogger.get_current_instance().setLevel("WARNING")  # or it lists every weight
+        MMLogger.get_current_instance().setLevel("ERROR")  # or it lists every weight
         init_default_scope("mmdet3d")
-        settings = Config.fromfile(Path(mmdet3d.__file__).parent / ".mim/configs" / config).model
-        # Untrained scores are all low, and NMS would get nothing to do.
-        settings.test_cfg.score_thr = 0
+        settings = Config.fromfile(packaged_configs() / config)
+        settings.merge_from_dict({f"model.{key}": value for key, value in (changes or {}).items()})
+        for section in list(_sections(settings.model)):
+            if "checkpoint" in (section.get("init_cfg") or {}):
+                del section["init_cfg"]
+            section.pop("pretrained", None)
+            # Untrained scores are all low, and NMS would get nothing to do.
+            if section.get("score_thr"):
+                section["score_thr"] = 0
         torch.manual_seed(0)
-        self.model = MODELS.build(settings)
+        self.model = MODELS.build(settings.model)
         self.model.init_weights()
-        self.sweep = sweep
+        self.sweep, self.scene = sweep, scene
+
+    def batch(self):
+        batch = self.scene.batch(self.sweep)
+        if type(self.model).__module__.startswith("mmdet."):  # a detector for images alone
+            batch["inputs"] = batch["inputs"]["img"][0][None]
+        return batch
+
+    def predict(self):
+        found = self.model.test_step(self.batch())[0]
+        if "pred_pts_seg" in found:
+            return {"classes": found.pred_pts_seg.pts_semantic_mask}
+        if "pred_instances_3d" not in found:
+            return {"boxes": found.pred_instances.bboxes, "scores": found.pred_instances.scores}
+        found = found.pred_instances_3d
+        return {"boxes": found.bboxes_3d.tensor, "scores": found.scores_3d}
+
+    def loss(self):
+        losses = self.model(**self.model.data_preprocessor(self.batch(), True), mode="loss")
+        return self.model.parse_losses(losses)[0]
+
+
+class PointPillars(Mmdet3d):
+    """Or any other detector for KITTI's whole sweeps."""
+
+    def __init__(self, sweep, config=POINTPILLARS):
+        super().__init__(sweep, config)
 
     def batch(self):
         from mmdet3d.structures import Det3DDataSample, LiDARInstance3DBoxes
@@ -59,18 +107,21 @@ class PointPillars(Workload):
 
         sample = Det3DDataSample(metainfo={"box_type_3d": LiDARInstance3DBoxes})
         sample.gt_instances_3d = InstanceData(
-            bboxes_3d=LiDARInstance3DBoxes(CARS),
-            labels_3d=torch.full((len(CARS),), self.model.bbox_head.num_classes - 1),
+            bboxes_3d=LiDARInstance3DBoxes(OBJECTS),
+            labels_3d=torch.full((len(OBJECTS),), self.model.bbox_head.num_classes - 1),
         )
         return {"inputs": {"points": [self.sweep]}, "data_samples": [sample]}
 
-    def predict(self):
-        found = self.model.test_step(self.batch())[0].pred_instances_3d
-        return {"boxes": found.bboxes_3d.tensor, "scores": found.scores_3d}
 
-    def loss(self):
-        losses = self.model(**self.model.data_preprocessor(self.batch(), True), mode="loss")
-        return self.model.parse_losses(losses)[0]
+def fcos3d(sweep, image):
+    """ResNet-101 with 26 deformable convolutions, and two more in its head."""
+    workload = Mmdet3d(sweep, FCOS3D, Scene("Camera", 0, has_velocity=True, cameras=1, image=image))
+    with torch.no_grad():
+        for name, weight in workload.model.named_parameters():
+            # As initialised, taps sit on whole pixels, and each block's last scale is 0.
+            if "conv_offset.bias" in name or "bn3.weight" in name:
+                weight += 0.3 * torch.randn_like(weight)
+    return workload
 
 
 class Detr(Workload):

@@ -29,3 +29,21 @@ def lattice_points(*shape):
 
 def squared_distances(queries, points):
     return (queries[..., None, :] - points[..., None, :, :]).square().sum(-1)
+
+
+def leaves(*shapes):
+    return [torch.randn(shape, dtype=torch.float64, requires_grad=True) for shape in shapes]
+
+
+def assert_same_with_gradients(actual, expected, inputs):
+    """Returns the expected gradients, for which the result itself is the weight."""
+    assert_same(actual, expected, check_device=False)
+    gradients = torch.autograd.grad(expected, inputs, expected)
+    assert_same(torch.autograd.grad(actual, inputs, actual), gradients)
+    return gradients
+
+
+def corner_boxes(count):
+    """Some are at negative coordinates."""
+    low = 6 * torch.rand(count, 2) - 4
+    return torch.cat([low, low + 3 * torch.rand(count, 2) + 0.5], 1)

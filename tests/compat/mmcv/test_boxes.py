@@ -5,11 +5,13 @@ import math
 import pytest
 import torch
 from bevops.compat import mmcv as ops
+from bevops.compat.mmcv import kernels
 from torch.testing import assert_close as assert_same
 
 from tests.compat.mmcv.common import (
     assert_exactly,
     boxes_3d,
+    corner_boxes,
     footprints,
     on,
 )
@@ -107,3 +109,62 @@ def test_points_in_boxes_stand_on_z(device):
     assert_exactly(ops.points_in_boxes_all(*inputs), inside.int())
     assert_exactly(ops.points_in_boxes_cpu(*inputs), inside.int())
     assert_exactly(ops.points_in_boxes_part(*inputs), oracles.lowest_box(inside).int())
+
+
+def upright_overlaps(a, b, mode, offset):
+    sizes_a, sizes_b = (each[:, 2:] - each[:, :2] + offset for each in (a, b))
+    common = a[:, None, 2:].minimum(b[:, 2:]) - a[:, None, :2].maximum(b[:, :2]) + offset
+    area = common.clamp(min=0).prod(2)
+    return area / (sizes_a.prod(1)[:, None] + (mode == "iou") * (sizes_b.prod(1) - area))
+
+
+@pytest.mark.parametrize("mode", ["iou", "iof"])
+@pytest.mark.parametrize("offset", [0, 1])
+def test_bbox_overlaps(device, mode, offset):
+    a, b = corner_boxes(9), corner_boxes(9)
+    expected = upright_overlaps(a, b, mode, offset)
+    assert_close(ops.bbox_overlaps(*on(device, a, b), mode, False, offset), expected)
+    room = torch.zeros(9, device=device)
+    kernels.bbox_overlaps(*on(device, a, b), room, int(mode == "iof"), True, offset)
+    assert_close(room, expected.diagonal())
+
+
+def test_an_upright_box_with_swapped_corners_is_empty(device):
+    boxes = torch.tensor([[0.0, 0, 2, 2], [2, 2, 0, 0]], device=device)
+    assert ops.bbox_overlaps(boxes, boxes).tolist() == [[1, 0], [0, 0]]
+    assert ops.nms(boxes, boxes.new_ones(2), 0.1)[1].tolist() == [0, 1]
+
+
+def test_overlap_kernels(device):
+    a, b = boxes_3d(9), boxes_3d(6)
+    old = [torch.column_stack([corner_boxes(len(each)), each[:, 6]]) for each in (a, b)]
+    old_iou = oracles.boxes_overlap_bev(*old, "xyxyr", "iou")
+    assert_close(ops.boxes_iou_bev(*on(device, *old)), old_iou)
+    for kernel, boxes, expected in (
+        (
+            kernels.iou3d_boxes_overlap_bev_forward,
+            (a, b),
+            oracles.boxes_overlap_bev(a, b, "xyzwhdr"),
+        ),
+        (kernels.iou3d_boxes_overlap_bev_forward, old, oracles.boxes_overlap_bev(*old, "xyxyr")),
+        (kernels.iou3d_boxes_iou_bev_forward, old, old_iou),
+    ):
+        room = torch.zeros(9, 6, device=device)
+        kernel(*on(device, *boxes), room)
+        assert_close(room, expected)
+    room = torch.zeros(54, device=device)
+    kernels.box_iou_rotated(*on(device, footprints(a), footprints(b)), room, 1, False)
+    assert_close(room, oracles.boxes_overlap_bev(a, b, "xyzwhdr", "iof").flatten())
+
+
+def test_points_in_boxes_kernels(device):
+    points, boxes = 5 * torch.rand(2, 200, 3), boxes_3d(2, 6)
+    inside = oracles.points_in_boxes_all(points, boxes, origin="bottom")
+    for kernel, inputs, expected in (
+        (kernels.points_in_boxes_all_forward, (boxes, points), inside),
+        (kernels.points_in_boxes_part_forward, (boxes, points), oracles.lowest_box(inside)),
+        (kernels.points_in_boxes_cpu_forward, (boxes[0], points[0]), inside[0].T),
+    ):
+        room = torch.zeros_like(expected, dtype=torch.int32, device=device)
+        kernel(*on(device, *inputs), room)
+        assert_exactly(room, expected.int())

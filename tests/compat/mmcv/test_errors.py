@@ -11,7 +11,7 @@ from tests.compat.mmcv.common import (
 )
 
 CLOUD, INDICES = torch.zeros(2, 4, 3), torch.zeros(2, 4, 3, dtype=torch.int32)
-COUNTS = torch.tensor([1, 1])
+COUNTS, IMAGE, UPRIGHT = torch.tensor([1, 1]), torch.ones(1, 2, 3, 3), torch.ones(2, 4)
 BOXES, SCORES, SAMPLES = (
     torch.ones(2, 5),
     torch.ones(2),
@@ -60,6 +60,31 @@ BOXES, SCORES, SAMPLES = (
         ("Voxelization", (GRID[0], [0, 1], 3), "point_cloud_range"),
         ("dynamic_scatter", (CLOUD[0], INDICES[0, :1]), "coors must have shape .* in feats"),
         ("dynamic_scatter", (CLOUD[0], INDICES[0], "min"), "reduce_type"),
+        ("bbox_overlaps", (BOXES, BOXES), r"bboxes1 must have shape \[N,4\]"),
+        ("bbox_overlaps", (UPRIGHT, UPRIGHT, "iou", False, 2), "offset must be 0 or 1"),
+        ("nms", (BOXES, SCORES, 0.5), r"boxes must have shape \[N,4\]"),
+        ("nms", (UPRIGHT, [1, 1], 0.5), "scores must be a tensor or a NumPy array"),
+        ("nms_bev", (BOXES, SCORES, math.nan), "thresh"),
+        ("batched_nms", (UPRIGHT, SCORES, COUNTS[:1], {"iou_threshold": 0.5}), "idxs"),
+        ("batched_nms", (UPRIGHT, SCORES, COUNTS, {"type": "other"}), "nms_cfg's type"),
+        ("sigmoid_focal_loss", (BOXES, SCORES), "target int32 or int64"),
+        ("sigmoid_focal_loss", (BOXES, COUNTS, 2, 0.25, SCORES), r"weight must have shape \[5\]"),
+        ("softmax_focal_loss", (BOXES, COUNTS[:1]), r"\[N,C\] and \[N\]"),
+        ("softmax_focal_loss", (BOXES, COUNTS, 2, 0.25, None, "max"), "reduction"),
+        ("chamfer_distance", (CLOUD, CLOUD[:1]), "xyz2 and xyz1"),
+        ("furthest_point_sample_with_dist", (CLOUD, 2), r"points_dist .* \[B,N,N\]"),
+        ("assign_score_withk", (IMAGE, IMAGE, IMAGE, INDICES), "shapes"),
+        ("deform_conv2d", (IMAGE, IMAGE, IMAGE, 1, 0, 1, 2), "input must have 4 channels"),
+        ("deform_conv2d", (IMAGE, IMAGE, IMAGE), "offset must have 18 channels"),
+        ("modulated_deform_conv2d", (IMAGE, IMAGE, CLOUD, IMAGE[..., :1, :1]), "mask"),
+        ("DeformConv2d", (3, 4, 1, 1, 0, 1, 2), "groups must divide"),
+        ("roi_align", (IMAGE, UPRIGHT, 2), r"rois must have shape \[N,5\]"),
+        ("roi_align", (IMAGE, BOXES, 2), "rois"),
+        ("roi_align", (IMAGE, BOXES, 2, 1, 0, "max"), "rois"),
+        ("roi_align", (IMAGE, BOXES, 2, 1, 0, "sum"), "pool_mode"),
+        ("roi_align_rotated", (IMAGE, BOXES, 2, 1), r"rois must have shape \[N,6\]"),
+        ("RoIAwarePool3d", (2, 8, "sum"), "mode"),
+        ("RoIPointPool3d", (0,), "num_sampled_points"),
         ("multi_scale_deformable_attn_pytorch", (CLOUD[None], [[9, 9]], *SAMPLES), "shape"),
     ],
 )

@@ -3,6 +3,7 @@
 import pytest
 import torch
 from bevops.compat import mmcv as ops
+from bevops.compat.mmcv import kernels
 from torch.testing import assert_close
 
 from tests.compat.mmcv.common import on
@@ -61,3 +62,18 @@ def test_confident_logits_stay_finite(device, function, loss, dtype):
 @pytest.mark.parametrize("function", [ops.sigmoid_focal_loss, ops.softmax_focal_loss])
 def test_no_rows_have_no_loss(device, function):
     assert function(*on(device, torch.zeros(0, 3), torch.zeros(0).long())).item() == 0
+
+
+@pytest.mark.parametrize(
+    ("kind", "formula"), [("sigmoid", sigmoid_formula), ("softmax", softmax_formula)]
+)
+def test_kernels(device, kind, formula):
+    logits = torch.randn(7, 4, dtype=torch.float64, requires_grad=True)
+    expected = formula(logits, TARGET, 2, 0.3)
+    inputs = on(device, logits.softmax(1) if kind == "softmax" else logits, TARGET, torch.zeros(0))
+    output, room = on(device, torch.zeros_like(expected), torch.zeros_like(logits))
+    scratch = [output.clone()] if kind == "softmax" else []
+    getattr(kernels, f"{kind}_focal_loss_forward")(*inputs, output, gamma=2, alpha=0.3)
+    getattr(kernels, f"{kind}_focal_loss_backward")(*inputs, *scratch, room, gamma=2, alpha=0.3)
+    (gradient,) = torch.autograd.grad(expected.sum(), logits)
+    assert_close((output, room), (expected, gradient), check_device=False)

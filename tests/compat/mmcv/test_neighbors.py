@@ -5,11 +5,14 @@ import math
 import pytest
 import torch
 from bevops.compat import mmcv as ops
+from bevops.compat.mmcv import kernels, sampling
 from torch.testing import assert_close as assert_same
 
 from tests.compat.mmcv.common import (
     assert_exactly,
+    assert_same_with_gradients,
     lattice_points,
+    leaves,
     on,
     squared_distances,
 )
@@ -90,3 +93,60 @@ def test_furthest_point_sample(device, count):
     expected = oracles.farthest_point_sample(points, count).int()
     points[1], expected[1] = math.nan, 0
     assert_exactly(ops.furthest_point_sample(points.to(device), count), expected)
+
+
+def test_samples_by_distance_and_by_features(device):
+    points, features = torch.rand(3, 40, 3), torch.rand(3, 5, 40)
+    whole = torch.cat([points, features.mT], 2)
+    expected = oracles.farthest_point_sample(whole, 12).int()
+    distances = squared_distances(whole, whole).to(device)
+    assert_exactly(ops.furthest_point_sample_with_dist(distances, 12), expected)
+    assert_exactly(sampling.FFPSSampler()(*on(device, points, features), 12), expected)
+    room, scratch = on(device, torch.zeros_like(expected), torch.zeros(3, 40))
+    kernels.furthest_point_sampling_with_dist_forward(distances, scratch, room, 3, 40, 12)
+    assert_exactly(room, expected)
+    kernels.furthest_point_sampling_forward(points.to(device), scratch, room, 3, 40, 12)
+    assert_exactly(room, oracles.farthest_point_sample(points, 12).int())
+
+
+def test_chamfer_distance(device):
+    clouds = leaves((2, 9, 2), (2, 6, 2))
+    there, back = squared_distances(*clouds).min(2), squared_distances(*clouds).min(1)
+    expected = there.values, back.values, there.indices.int(), back.indices.int()
+    inputs = on(device, *clouds)
+    actual = ops.chamfer_distance(*inputs)
+    assert_exactly(actual[2:], expected[2:])
+    distances = (torch.cat(each[:2], 1) for each in (actual, expected))
+    gradients = assert_same_with_gradients(*distances, clouds)
+
+    rooms = on(device, *map(torch.zeros_like, (*expected, *clouds)))
+    kernels.chamfer_distance_forward(*inputs, *rooms[:4])
+    kernels.chamfer_distance_backward(*inputs, *rooms[2:4], *rooms[:2], *rooms[4:])
+    assert_same(rooms, [*expected, *gradients], check_device=False)
+
+
+def test_chamfer_distance_to_no_points(device):
+    found = ops.chamfer_distance(*on(device, torch.ones(1, 2, 2), torch.ones(1, 0, 2)))
+    assert [each.tolist() for each in found] == [[[0, 0]], [[]], [[0, 0]], [[]]]
+
+
+def test_search_kernels(device):
+    points, centres = lattice_points(2, 30), lattice_points(2, 7)
+    distances, indices = nearest(centres, points, 3)
+    for search in (
+        lambda p, c, squares, found: kernels.knn_forward(p, c, found, squares, 2, 30, 7, 3),
+        lambda p, c, squares, found: kernels.three_nn_forward(c, p, squares, found, 2, 7, 30),
+    ):
+        rooms = on(device, torch.zeros_like(distances), torch.zeros_like(indices))
+        search(*on(device, points, centres), *rooms)
+        assert_same(rooms, [distances.square(), indices], check_device=False)
+
+    inputs = on(device, centres[:1], points[:1], torch.zeros(1, 7, 3).int())
+    kernels.ball_query_forward(*inputs, 1, 30, 7, 0.25, 0.5, 3)
+    assert_exactly(inputs[2][0], ball_rows(0.25, 0.5, 3, points[0], centres[0], no_hit=0))
+    centre, cloud, room, *counts = (
+        *(each[0] for each in inputs),
+        *on(device, *torch.tensor([[7], [30]])),
+    )
+    kernels.stack_ball_query_forward(centre, counts[0], cloud, counts[1], room, 0.3, 3)
+    assert_exactly(room, ball_rows(0, 0.3, 3, points[0], centres[0], no_hit=-1))

@@ -6,11 +6,11 @@ from functools import partial
 
 from sides import both_sides
 from torch.testing import assert_close
-from workloads import PointNet, PointPillars
+from workloads import SECOND, PointNet, PointPillars, fcos3d
 
 
-def assert_unchanged(library, build):
-    with both_sides(library, build) as run:
+def assert_unchanged(libraries, build, threads=None):
+    with both_sides(libraries, build, threads) as run:
         for step in ("train", "infer"):
             (before, _), (after, _) = run(step)
             assert_close(after, before, rtol=1e-3, atol=1e-4)
@@ -18,6 +18,15 @@ def assert_unchanged(library, build):
 
 def test_pointpillars(sweep):
     assert_unchanged("mmcv", partial(PointPillars, sweep))
+
+
+def test_second(sweep):
+    # spconv's CPU build is right on one thread only.
+    assert_unchanged("mmcv spconv", partial(PointPillars, sweep[::4], SECOND), threads=1)
+
+
+def test_fcos3d(sweep):
+    assert_unchanged("mmcv", partial(fcos3d, sweep, (128, 192)))
 
 
 def test_pointnet(sweep):
@@ -31,12 +40,13 @@ import torch
 from bevops.compat import mmcv as our_mmcv, torch_cluster as our_cluster
 our_mmcv.install()
 our_cluster.install()
-from mmcv.ops import nms, nms_rotated
-from torch_cluster import grid_cluster
+from mmcv.ops import batched_nms, nms_rotated
+from torch_cluster import graclus_cluster
 from torch_cluster.knn import knn
 assert (nms_rotated, knn) == (our_mmcv.nms_rotated, our_cluster.knn)
-print(nms(torch.tensor([[0.0, 0, 1, 1]] * 2), torch.tensor([0.1, 0.2]), 0.5)[1].tolist())
-print(grid_cluster(torch.tensor([[0.0], [5]]), torch.tensor([2.0])).tolist())
+boxes, scores = torch.tensor([[0.0, 0, 1, 1]] * 2), torch.tensor([0.1, 0.2])
+print(batched_nms(boxes, scores, torch.zeros(2), {"type": "soft_nms"})[1].tolist())
+print(graclus_cluster(torch.tensor([0, 1]), torch.tensor([1, 0])).tolist())
 """
     output = subprocess.check_output([sys.executable, "-c", program], text=True)
-    assert output.splitlines() == ["[1]", "[0, 2]"]
+    assert output.splitlines() == ["[1]", "[0, 0]"]

@@ -38,9 +38,13 @@ def test_argument_names_and_defaults(name):
     assert parameters(getattr(ours, name)) == parameters(THEIRS[name])
 
 
-@pytest.mark.parametrize("name", ours.kernels.__all__)
+# The others are mmcv 1.4's. This one's names do not match what it does with its arguments.
+KERNELS = (set(ours.kernels.__all__) & set(dir(mmcv._ext))) - {"roi_align_rotated_backward"}
+
+
+@pytest.mark.parametrize("name", sorted(KERNELS))
 def test_kernel_argument_names(name):
-    listed = getattr(mmcv._ext, name).__doc__.split(") ->")[0].partition("(")[2]
+    listed = getattr(mmcv._ext, name).__doc__.split(") ->")[0].rpartition("(")[2]
     names = [argument.partition(":")[0] for argument in listed.split(", ")]
     assert list(inspect.signature(getattr(ours.kernels, name)).parameters) == names
 
@@ -64,6 +68,47 @@ def test_six_columns_and_any_threshold(threshold):
     boxes = torch.column_stack([random_boxes(50), torch.rand(50)])
     assert_agree("nms_rotated", boxes, torch.rand(50), threshold)
     assert_agree("box_iou_rotated", boxes[:20], boxes[20:], tolerance=1e-4)
+
+
+def corner_boxes(count):
+    """On whole numbers, so that some touch, and some IoUs are exactly a threshold."""
+    low = torch.randint(20, (count, 2))
+    return torch.cat([low, low + torch.randint(1, 9, (count, 2))], 1).float()
+
+
+@pytest.mark.parametrize("mode", ["iou", "iof"])
+@pytest.mark.parametrize("aligned", [False, True])
+@pytest.mark.parametrize("offset", [0, 1])
+def test_bbox_overlaps(mode, aligned, offset):
+    boxes = corner_boxes(80), corner_boxes(80)
+    assert_agree("bbox_overlaps", *boxes, mode, aligned, offset, tolerance=1e-6)
+
+
+@pytest.mark.parametrize("threshold", [0, 0.25, 0.5, 0.71])
+@pytest.mark.parametrize("options", [{}, {"offset": 1}, {"score_threshold": 0.4, "max_num": 30}])
+def test_upright_nms(threshold, options):
+    boxes, scores, labels = corner_boxes(400), torch.rand(400), torch.randint(4, (400,))
+    assert_agree("nms", boxes, scores, threshold, **options)
+    assert_agree("nms", boxes.numpy(), scores.numpy(), threshold, **options)
+    for more in ({}, {"class_agnostic": True}, {"split_thr": 9}):
+        settings = {"iou_threshold": threshold} | options | more
+        assert_agree("batched_nms", boxes, scores, labels, settings)
+
+
+@pytest.mark.parametrize("kind", [None, "nms_rotated", "soft_nms"])
+def test_batched_nms_of_other_kinds(kind):
+    boxes = random_boxes(200) if kind == "nms_rotated" else corner_boxes(200)
+    settings = kind and {"type": kind, "iou_threshold": 0.3}
+    inputs = boxes, torch.rand(200), torch.randint(3, (200,))
+    assert_agree("batched_nms", *inputs, settings, tolerance=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_boxes_given_by_their_corners():
+    boxes = torch.column_stack([corner_boxes(90) + torch.rand(90, 1), torch.randn(90)])
+    assert_agree("boxes_iou_bev", boxes[:40], boxes[40:], tolerance=1e-4)
+    assert_agree("nms_bev", boxes, torch.rand(90), 0.2, 60, 20)
+    assert_agree("nms_normal_bev", boxes, torch.rand(90), 0.2)
 
 
 def test_no_boxes():

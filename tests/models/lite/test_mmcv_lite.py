@@ -1,6 +1,7 @@
 import pytest
 import torch
 from bevops.compat import mmcv as adapter
+from kernel_calls import kernels_that_fit_their_calls
 
 
 def test_every_name_is_the_adapters():
@@ -12,12 +13,28 @@ def test_every_name_is_the_adapters():
 
 
 def test_other_operators_raise_with_their_names():
-    from mmcv.ops import nms, roi_align
+    from mmcv.ops import roi_pool, soft_nms
 
-    with pytest.raises(NotImplementedError, match=r"mmcv\._ext\.nms is not covered"):
-        nms(torch.rand(3, 4), torch.rand(3), 0.5)
-    with pytest.raises(NotImplementedError, match="roi_align_forward"):
-        roi_align(torch.rand(1, 1, 4, 4), torch.zeros(1, 5), 2)
+    with pytest.raises(NotImplementedError, match=r"mmcv\._ext\.softnms is not covered"):
+        soft_nms(torch.rand(3, 4), torch.rand(3), 0.5)
+    with pytest.raises(NotImplementedError, match="roi_pool_forward"):
+        roi_pool(torch.rand(1, 1, 4, 4), torch.zeros(1, 5), 2)
+
+
+def test_mmcvs_own_calls_fit_the_kernels():
+    of_version_1 = {"iou3d_boxes_iou_bev_forward", "iou3d_nms_forward", "iou3d_nms_normal_forward"}
+    # mmcv calls these through a variable.
+    indirect = {"fused_indice_conv_forward", *(f"get_indice_pairs_{n}d_forward" for n in (2, 3, 4))}
+    assert set(adapter.kernels.__all__) - kernels_that_fit_their_calls() == of_version_1 | indirect
+
+
+def test_configurations_build_the_adapters_layers():
+    from mmcv.cnn import build_conv_layer
+    from mmcv.ops import PointsSampler
+
+    for name, kind in {"DCN": "DeformConv2dPack", "DCNv2": "ModulatedDeformConv2dPack"}.items():
+        assert type(build_conv_layer({"type": name}, 2, 2, 3)) is getattr(adapter, kind)
+    assert type(PointsSampler([2], ["F-FPS"]).samplers[0]) is adapter.sampling.FFPSSampler
 
 
 def test_the_attention_layer_runs_on_bevops():

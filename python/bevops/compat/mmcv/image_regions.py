@@ -38,7 +38,7 @@ def _greatest_samples(
     input: Tensor, rois: Tensor, bins: Sequence[int], scale: float, ratio: int, aligned: bool
 ) -> Tensor:
     """With a bin for each sample, the average gives the samples themselves."""
-    # This checks the arguments, and keeps the result in the graph if no box has samples.
+    # This checks the arguments, and is the result if there are no boxes.
     pieces = [bevops.roi_align(input, rois[:0], bins, scale, ratio, aligned)]
     grids, kinds = _samples_per_bin(rois, bins, scale, ratio, aligned).unique(
         dim=0, return_inverse=True
@@ -46,8 +46,8 @@ def _greatest_samples(
     for kind, (rows, columns) in enumerate(grids.tolist()):
         boxes, size = rois[kinds == kind], (bins[0] * rows, bins[1] * columns)
         per_box = input.shape[1] * size[0] * size[1]
-        if not per_box:
-            pieces.append(input.new_zeros(len(boxes), input.shape[1], *bins))
+        if not per_box:  # The average of no samples is 0.
+            pieces.append(bevops.roi_align(input, boxes, bins, scale, ratio, aligned))
             continue
         for some in boxes.split(max(1, _SAMPLES_AT_ONCE // per_box)):
             samples = bevops.roi_align(input, some, size, scale, 1, aligned)
