@@ -5,7 +5,7 @@
 namespace bevops {
 namespace {
 
-constexpr int64_t kMaxBlockChannels = 256;
+constexpr int64_t kMaxBlockChannels = 1024;
 // A span is worth a task, and few enough are left for their segment's owner to join.
 constexpr int64_t kNumbersPerSpan = 1 << 17;
 constexpr int64_t kLongestSpan = 1 << 13;

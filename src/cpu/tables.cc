@@ -1,11 +1,12 @@
 #include "cpu/tables.h"
 
 #include <bit>
-#include <optional>
 
+#include "core/end_of_run.h"
 #include "core/runtime/interruption.h"
 #include "core/runtime/memory.h"
 #include "cpu/crowded_rows.h"
+#include "cpu/group_by.h"
 #include "cpu/matrix.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -40,6 +41,7 @@ struct RowTile {
   int64_t pitch;
   const int64_t* keys;  // with kRowsAhead to spare
   int64_t first_row;
+  const RowIndex<Total>* names;  // of each number, if that is not its row
   Reduction reduction;
 };
 
@@ -54,7 +56,10 @@ HWY_NOINLINE HWY_FLATTEN void fold_rows(const RowTile<Total> tile, Range rows,
   const auto reversal = reversal_for(d, tile.reduction);
   const S strip(0, width);
   for (int64_t i = rows.begin; i < rows.end; ++i) {
-    __builtin_prefetch(table.totals + (std::max<int64_t>(tile.keys[i + kRowsAhead], 0) * width), 1);
+    const int64_t ahead = std::max<int64_t>(tile.keys[i + kRowsAhead], 0);
+    __builtin_prefetch(table.totals + (ahead * width), 1);
+    if constexpr (kFold != Fold::kSum) __builtin_prefetch(table.sizes + ahead, 1);
+    if constexpr (kFold == Fold::kWinners) __builtin_prefetch(table.winners + (ahead * width), 1);
     const int64_t key = tile.keys[i];
     if (key < 0) continue;
     const Total* const row = tile.data + (i * tile.pitch);
@@ -76,7 +81,10 @@ HWY_NOINLINE HWY_FLATTEN void fold_rows(const RowTile<Total> tile, Range rows,
             hn::Or(is_first, exceeds(hn::Xor(value, reversal), hn::Xor(total, reversal)));
         values[v] = hn::IfThenElse(wins, value, total);
         if constexpr (kFold == Fold::kWinners) {
-          winners[v] = hn::IfThenElse(hn::RebindMask(di, wins), splat<Indices>(tile.first_row + i),
+          const auto name = tile.names != nullptr
+                                ? hn::LoadU(di, tile.names + (i * width) + strip.at[v])
+                                : splat<Indices>(tile.first_row + i);
+          winners[v] = hn::IfThenElse(hn::RebindMask(di, wins), name,
                                       hn::LoadU(di, table.winners + (key * width) + strip.at[v]));
         }
       }
@@ -101,22 +109,42 @@ class Tables {
   }
 
   void run(const IndexVector& index, ConstMatrix source) const {
-    const Split by_groups = split_between(plan_.workers, ceil_div(plan_.groups, kGroupsPerTask));
-    const auto groups_of = [this](int64_t task) {
-      return piece(task, kGroupsPerTask, plan_.groups);
-    };
+    if (plan_.parts.tasks == 1 && index.size > kGroupsPerTask &&
+        !keys_fall(index, {0, index.size})) {
+      // Each run of groups has a run of rows, so its owner can take it from start to end.
+      return for_each_run_of_groups([&](int64_t worker, Range groups) {
+        const auto first_row = [&](int64_t group) {
+          return end_of_run({0, index.size}, [&](int64_t row) { return index[row] < group; });
+        };
+        clear(table(0), groups);
+        fold_part(worker, table(0), {first_row(groups.begin), first_row(groups.end)}, index,
+                  source);
+        finish(worker, groups);
+      });
+    }
     // A part's owner clears its table, and so has it in cache. One table is shared work.
-    if (plan_.parts.tasks == 1)
-      job_.for_each_task(by_groups, [&](int64_t, int64_t task) { clear(0, groups_of(task)); });
+    if (plan_.parts.tasks == 1) clear_shared(index);
     job_.for_each_task(plan_.parts, [&](int64_t worker, int64_t part) {
-      if (plan_.parts.tasks > 1) clear(part, {0, plan_.groups});
+      if (plan_.parts.tasks > 1) clear(table(part), {0, plan_.groups});
       fold_part(worker, table(part), Split{index.size, plan_.parts.tasks}.range(part), index,
                 source);
     });
-    job_.for_each_task(by_groups, [&](int64_t, int64_t task) { finish(groups_of(task)); });
+    if (plan_.parts.tasks == 1 && reduction_ != Reduction::kMean &&
+        is_table<Total>(reduced_.values) && reduced_.winners.data == nullptr) {
+      return;
+    }
+    for_each_run_of_groups([&](int64_t worker, Range groups) { finish(worker, groups); });
   }
 
  private:
+  template <class Step>
+  void for_each_run_of_groups(Step step) const {
+    job_.for_each_task(split_between(plan_.workers, ceil_div(plan_.groups, kGroupsPerTask)),
+                       [&](int64_t worker, int64_t task) {
+                         step(worker, piece(task, kGroupsPerTask, plan_.groups));
+                       });
+  }
+
   template <class T>
   bool is_table(Matrix result) const {
     return result.data != nullptr && result.dtype == dtype_of<T>() &&
@@ -139,8 +167,19 @@ class Tables {
             plan_.channels};
   }
 
-  void clear(int64_t part, Range groups) const {
-    const Table<Total> own = table(part);
+  // An extreme reads the sizes of only the groups that have rows, and those may be few.
+  void clear_shared(const IndexVector& index) const {
+    constexpr int64_t kSizesPerLine = 16;
+    Table<Total> own = table(0);
+    if (is_extreme(reduction_) && index.size < plan_.groups / kSizesPerLine) {
+      for (int64_t row = 0; row < index.size; ++row)
+        own.sizes[std::max<int64_t>(index[row], 0)] = 0;
+      own.sizes = nullptr;
+    }
+    for_each_run_of_groups([&](int64_t /*worker*/, Range groups) { clear(own, groups); });
+  }
+
+  static void clear(const Table<Total>& own, Range groups) {
     const int64_t first = groups.begin * own.width;
     std::fill_n(own.totals + first, groups.size() * own.width, 0);
     if (own.sizes != nullptr) std::fill_n(own.sizes + groups.begin, groups.size(), 0);
@@ -166,7 +205,11 @@ class Tables {
       bevops::copy_matrix(source, scratch, {rows.size(), plan_.channels});
       source = scratch;
     }
-    return {reinterpret_cast<const Total*>(source.data), source.row_stride, keys, rows.begin,
+    return {reinterpret_cast<const Total*>(source.data),
+            source.row_stride,
+            keys,
+            rows.begin,
+            nullptr,
             reduction_};
   }
 
@@ -186,30 +229,35 @@ class Tables {
     crowded.finish();
   }
 
-  void join(const Table<Total> later, const Table<Total> first, Range groups) const {
-    const int64_t width = first.width;
-    const bool least = reduction_ == Reduction::kMin;
-    if (is_extreme(reduction_)) {
-      for (int64_t group = groups.begin; group < groups.end; ++group) {
-        const bool is_first = first.sizes[group] == 0;
-        const bool has_rows = later.sizes[group] > 0;
-        for (int64_t i = group * width; i < (group + 1) * width; ++i) {
-          const bool wins = has_rows & (is_first | beats(later.totals[i], first.totals[i], least));
-          first.totals[i] = (wins ? later : first).totals[i];
-          if (first.winners != nullptr) first.winners[i] = (wins ? later : first).winners[i];
-        }
-      }
-    } else {
-      for (int64_t i = groups.begin * width; i < groups.end * width; ++i)
-        first.totals[i] = sum_of(first.totals[i], later.totals[i]);
+  // A later table's extremes are rows like any others, but for their names.
+  void join_extremes(int64_t worker, const Table<Total> later, const Table<Total> first,
+                     Range groups) const {
+    int64_t* const keys = job_.at(plan_.keys, worker);
+    for (int64_t begin = groups.begin; begin < groups.end; begin += TablePlan::kTileRows) {
+      const int64_t count = std::min(TablePlan::kTileRows, groups.end - begin);
+      for (int64_t i = 0; i < count; ++i) keys[i] = later.sizes[begin + i] > 0 ? begin + i : -1;
+      std::fill_n(keys + count, kRowsAhead, 0);
+      const int64_t at = begin * later.width;
+      fold_({later.totals + at, later.width, keys, 0,
+             later.winners != nullptr ? later.winners + at : nullptr, reduction_},
+            {0, count}, first);
     }
+  }
+
+  void join(int64_t worker, const Table<Total> later, const Table<Total> first,
+            Range groups) const {
+    if (is_extreme(reduction_)) return join_extremes(worker, later, first, groups);
+    const int64_t width = first.width;
+    for (int64_t i = groups.begin * width; i < groups.end * width; ++i)
+      first.totals[i] = sum_of(first.totals[i], later.totals[i]);
     for (int64_t group = groups.begin; first.sizes != nullptr && group < groups.end; ++group)
       first.sizes[group] += later.sizes[group];
   }
 
-  void finish(Range groups) const {
+  void finish(int64_t worker, Range groups) const {
     const Table<Total> first = table(0);
-    for (int64_t part = 1; part < plan_.parts.tasks; ++part) join(table(part), first, groups);
+    for (int64_t part = 1; part < plan_.parts.tasks; ++part)
+      join(worker, table(part), first, groups);
     if (reduction_ == Reduction::kMean && first.width == 1) {
       for (int64_t group = groups.begin; group < groups.end; ++group)
         first.totals[group] = mean_of(first.totals[group], first.sizes[group]);
@@ -256,7 +304,7 @@ TablePlan::TablePlan(Plan& plan, Extent source, int64_t groups, DType total, boo
     : total(total), channels(source.columns), groups(groups) {
   // A part has rows enough to be worth a task, and to pay for clearing and joining its table.
   constexpr int64_t kLeastRows = 1 << 14;
-  constexpr int64_t kRowsPerGroup = 4;
+  constexpr int64_t kRowsPerGroup = 8;
   constexpr int64_t kMostParts = 32;
   constexpr double kCyclesPerRow = 4;
   const int64_t affordable = std::min(source.rows / kLeastRows,
@@ -264,12 +312,13 @@ TablePlan::TablePlan(Plan& plan, Extent source, int64_t groups, DType total, boo
   const auto count = static_cast<int64_t>(
       std::bit_floor(static_cast<uint64_t>(std::clamp<int64_t>(affordable, 1, kMostParts))));
   parts = split_tasks(count, approximate_product(source.rows, kCyclesPerRow), platform);
-  workers = useful_workers(approximate_product(count, groups, channels, 0.5), platform);
+  workers = std::max(parts.workers,
+                     useful_workers(approximate_product(count, groups, channels, 0.5), platform));
   totals = reserve(plan, total, checked_product(groups, channels), count);
   sizes = reserve(plan, total, groups, count);
   if (finds_winners) winners = reserve(plan, total, groups * channels, count);
-  rows = reserve(plan, total, kTileRows * channels, parts.workers);
-  keys = reserve<int64_t>(plan, 2 * kTileRows, parts.workers);
+  rows = reserve(plan, total, kTileRows * channels, workers);
+  keys = reserve<int64_t>(plan, 2 * kTileRows, workers);
 }
 
 void reduce_in_tables(const TablePlan& plan, const Job& job, const IndexVector& index,

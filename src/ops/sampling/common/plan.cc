@@ -232,8 +232,9 @@ void plan_backward(SamplingPlan& plan, const Platform& platform) {
   int64_t block = problem.features.channel_stride == 1
                       ? kMaxBlockChannels
                       : cached_block_channels(problem, kMaxBlockChannels);
-  // More slabs are cheaper than more parts.
-  while (block > kMinBlockChannels &&
+  // More slabs are cheaper than more parts. A product of matrices needs a wider one to be fast.
+  const int64_t narrowest = kMinBlockChannels * (problem.computes_output_grad ? 2 : 1);
+  while (block > narrowest &&
          problem.images * ceil_div(problem.channels, block) < kTasksPerWorker) {
     block /= 2;
   }

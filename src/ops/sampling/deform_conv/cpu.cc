@@ -66,33 +66,41 @@ class ColumnGradSampler final : public MovedTapSampler<Real> {
     const ConvProblem& conv = plan_.conv;
     const ConstMatrix grad = grad_[tile.image / conv.offset_groups];
     const int64_t first = (tile.image % conv.offset_groups * conv.view_channels) + channels.begin;
-    const Matrix products = matrix_of(
-        reinterpret_cast<Real*>(tile.locations) + (3 * this->pitch_of(tile)), plan_.kProductPitch);
     this->for_each_run(tile.samples, [&](int64_t tap, Range pixels, int64_t at) {
       for (int64_t done = 0; done < channels.size() && conv.group_outputs > 0;) {
         const int64_t group = (first + done) / conv.group_channels;
         const int64_t begin = (first + done) % conv.group_channels;
         const int64_t count = std::min(conv.group_channels - begin, channels.size() - done);
-        const int64_t skipped = begin % kPanelColumns;
-        const auto multiply = [&](Matrix sums) {
-          add_products(grad.from(pixels.begin, group * conv.group_outputs), pixels.size(),
-                       plan_.weights.at(job_, tap, group) +
-                           ((begin - skipped) * conv.group_outputs * sizeof(Real)),
-                       {conv.group_outputs, skipped + count}, sums);
-        };
-        if ((skipped | done | count | to.row_stride) % kPanelColumns == 0) {
-          multiply(to.from(at, done));
-        } else {
-          clear_matrix(products, {pixels.size(), in_whole_panels(skipped + count)});
-          multiply(products);
-          bevops::copy_matrix(products.from(0, skipped), to.from(at, done), {pixels.size(), count});
-        }
+        add_slice(grad.from(pixels.begin, group * conv.group_outputs), pixels.size(),
+                  plan_.weights.at(job_, tap, group), {begin, begin + count}, to.from(at, done));
         done += count;
       }
     });
   }
 
  private:
+  // Of some of one group's channels.
+  void add_slice(ConstMatrix grad, int64_t rows, const std::byte* panels, Range channels,
+                 Matrix to) const {
+    const int64_t skipped = channels.begin % kPanelColumns;
+    const Extent weights{plan_.conv.group_outputs, skipped + channels.size()};
+    panels += (channels.begin - skipped) * weights.rows * int64_t{sizeof(Real)};
+    if ((skipped | channels.size() | to.row_stride) % kPanelColumns == 0 &&
+        reinterpret_cast<uintptr_t>(to.data) % kWorkspaceAlignment == 0) {
+      return add_products(grad, rows, panels, weights, to);
+    }
+    // Products fill whole panels, so those that begin or end inside one go through here.
+    constexpr int64_t kRows = 24;
+    HWY_ALIGN Real room[kRows * (SamplingPlan::kMaxBlockChannels + kPanelColumns)];
+    const Matrix products = matrix_of(&room[0], in_whole_panels(weights.columns));
+    for (int64_t first = 0; first < rows; first += kRows) {
+      const int64_t count = std::min(kRows, rows - first);
+      clear_matrix(products, {count, products.row_stride});
+      add_products(grad.from(first), count, panels, weights, products);
+      bevops::copy_matrix(products.from(0, skipped), to.from(first), {count, channels.size()});
+    }
+  }
+
   const BackwardPlan& plan_;
   const Job& job_;
   ConstImages grad_;

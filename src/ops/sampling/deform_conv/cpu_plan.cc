@@ -128,7 +128,7 @@ void plan_backward(BackwardPlan& plan, const Call& call, const Platform& platfor
   const auto& options = call.options<DeformConvOptions>();
   SamplingProblem sampling = conv.backward_sampling(call);
   sampling.samples = checked_product(conv.taps(), conv.outputs());
-  sampling.location_bytes = (BackwardPlan::kProductPitch + 3) * size_of(conv.real);
+  sampling.location_bytes = 3 * size_of(conv.real);
   sampling.features = {conv.real, 1};
   sampling.computes_output_grad = true;
   plan_sampling(plan, sampling, platform);

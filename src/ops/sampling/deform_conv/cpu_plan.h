@@ -61,9 +61,6 @@ struct ForwardPlan : Plan {
 
 // The sampling engine's samples are the output pixels of one tap after another.
 struct BackwardPlan : SamplingPlan {
-  // A block of the engine's channels, which may begin and end inside a panel.
-  static constexpr int64_t kProductPitch = SamplingPlan::kMaxBlockChannels + (2 * kPanelColumns);
-
   ConvProblem conv;
   ChannelRowsPlan input, grad;
   PanelsPlan weights;

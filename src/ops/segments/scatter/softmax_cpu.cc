@@ -1,5 +1,6 @@
 // scatter_softmax and its backward on the CPU. Tiles of rows are dense, so lanes run straight
 // through them whatever their width.
+#include "core/runtime/memory.h"
 #include "cpu/matrix.h"
 #include "cpu/row_groups.h"
 #include "cpu/vector_backend.h"
@@ -79,7 +80,13 @@ class Softmax {
   const Real* from_table(int64_t worker, Range rows) const {
     int64_t* const picks = job_.at(plan_.picks, worker);
     with_plain_indices(index_, [&](auto plain) HWY_ATTR {
-      for (int64_t i = 0, count = rows.size(); i < count; ++i) picks[i] = plain[rows.begin + i];
+      // Groups come in no order, so the next tile's rows are asked for now.
+      const auto* const table = reinterpret_cast<const Real*>(table_.data);
+      for (int64_t i = 0, count = rows.size(), last = index_.size - 1, width = width_; i < count;
+           ++i) {
+        picks[i] = plain[rows.begin + i];
+        prefetch<CacheLevel::kSecond>(table + (plain[std::min(rows.end + i, last)] * width), 1);
+      }
     });
     bevops::load_picked_rows(table_, picks, matrix_of(scratch(worker, 1), width_),
                              {rows.size(), width_});
