@@ -113,3 +113,12 @@ def feature_tolerance(dtype: torch.dtype, backward: bool) -> float:
 
 def pick_feature_type(rng: np.random.Generator) -> Any:
     return pick(rng, *[torch.float32] * 3, torch.float64, torch.float16, torch.bfloat16)
+
+
+def in_words(options: dict[str, Any]) -> str:
+    """A drawn case's options, for its name."""
+    return ", ".join(
+        key if value is True else f"{key} {value}" if isinstance(value, int) else str(value)
+        for key, value in options.items()
+        if value is not False
+    )

@@ -105,6 +105,35 @@ def _scattered(setting: Setting, count: int, threshold: float) -> Contest:
     return contest(scatter(setting, count, 8 * math.sqrt(count)), threshold)
 
 
+def image_proposals(objects: int, count: int) -> Tensor:
+    """Corners of noisy copies of objects, 16 to 512 pixels wide, in an image of 1344 x 800."""
+    centres = torch.rand(objects, 2) * torch.tensor([1344, 800])
+    sizes = 16 * 32 ** torch.rand(objects, 1) * 2 ** (torch.rand(objects, 2) - 0.5)
+    chosen = torch.randint(objects, (count,))
+    centres = centres[chosen] + 0.1 * sizes[chosen] * torch.randn(count, 2)
+    sizes = sizes[chosen] * (0.1 * torch.randn(count, 2)).exp()
+    return torch.cat([centres - sizes / 2, centres + sizes / 2], 1)
+
+
+def _upright(setting: Setting, objects: int, count: int, threshold: float) -> Contest:
+    boxes = image_proposals(objects, count).to(setting.device)
+    given = boxes, (1 + torch.randperm(count)).to(boxes) / count, threshold
+    answer = partial(_is_kept, count)
+
+    def torchvision() -> Peer:
+        from torchvision.ops import nms
+
+        return Peer(partial(nms, *given), answer)
+
+    def mmcv() -> Peer:
+        from mmcv.ops import nms
+
+        return Peer(lambda: nms(*given)[1], answer)
+
+    ours = partial(bevops.nms_bev, *given, format="xyxy")
+    return Contest(ours, {"torchvision": torchvision, "mmcv": mmcv}, answer)
+
+
 def listed(setting: Setting) -> Iterator[Case]:
     case = partial(
         Case, OPERATOR, target=10 if setting.on_gpu else 100, peer_targets={"powerboxes": 5}
@@ -119,12 +148,18 @@ def listed(setting: Setting) -> Iterator[Case]:
             f"{count} aerial at 0.1",
             partial(lambda n: contest(aerial_mosaic(setting, n), 0.1), count),
         )
+    for objects in (100, 3000):
+        build = partial(_upright, setting, objects, 9000, 0.7)
+        yield Case(OPERATOR, f"9000 upright round {objects} objects at 0.7", build, 10)
 
 
 def drawn(rng: np.random.Generator, setting: Setting) -> Case:
     count, threshold = log_uniform(rng, 1, 5000), pick(rng, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9)
     objects, extent = log_uniform(rng, 1, count), pick(rng, 10, 100, 1000)
     dtype = pick(rng, torch.float32, torch.float32, torch.float64)
+    if rng.random() < 0.25:
+        build = partial(_upright, setting, objects, count, threshold)
+        return Case(OPERATOR, f"{count} upright round {objects} objects at {threshold}", build)
     return Case(
         OPERATOR,
         f"{count} round {objects} objects over {extent} m at {threshold}, {dtype}",

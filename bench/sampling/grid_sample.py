@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from bench.case import Case, Contest, Peer, Setting, eager_and_compiled, log_uniform, pick
+from bench.sampling._runtimes import onnx_runtime, openvino
 
 MODES = ("bilinear", "nearest", "bicubic")
 PADDINGS = ("zeros", "border", "reflection")
@@ -21,56 +22,14 @@ def _grid(batch: int, size: tuple[int, ...], smooth: bool) -> Tensor:
     return functional.affine_grid(warps, [batch, 1, *size], align_corners=False)
 
 
-def _onnx_model(image: Tensor, grid: Tensor, mode: str, padding: str) -> bytes:
-    from onnx import TensorProto, helper
-
-    def tensor(name: str, shape: Any) -> Any:
-        return helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
-
-    node = helper.make_node("GridSample", ["x", "grid"], ["y"], mode=mode, padding_mode=padding)
-    graph = helper.make_graph(
-        [node], "", [tensor("x", image.shape), tensor("grid", grid.shape)], [tensor("y", None)]
-    )
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 16)], ir_version=8)
-    return bytes(model.SerializeToString())
-
-
 def _onnx_runtime(image: Tensor, grid: Tensor, mode: str, padding: str) -> Peer:
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = torch.get_num_threads()
-    # Or its idle threads would slow the next contender.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    session = onnxruntime.InferenceSession(_onnx_model(image, grid, mode, padding), options)
-    return Peer(partial(session.run, None, {"x": image.contiguous().numpy(), "grid": grid.numpy()}))
+    inputs: dict[str, Tensor | None] = {"x": image, "grid": grid}
+    return onnx_runtime("GridSample", 16, inputs, mode=mode, padding_mode=padding)
 
 
 def _openvino(image: Tensor, grid: Tensor, mode: str, padding: str) -> Peer:
-    import openvino
-    from openvino import opset13
-
-    arrays = [image.contiguous().numpy(), grid.numpy()]
-    inputs = [opset13.parameter(array.shape, np.float32) for array in arrays]
-    node = opset13.grid_sample(
-        *inputs, {"mode": mode, "padding_mode": padding, "align_corners": False}
-    )
-    settings = {
-        "INFERENCE_NUM_THREADS": torch.get_num_threads(),
-        "INFERENCE_PRECISION_HINT": "f32",
-        "ENABLE_CPU_PINNING": False,
-    }
-    model = openvino.Core().compile_model(openvino.Model([node], inputs), "CPU", settings)
-    request = model.create_infer_request()
-
-    def run() -> Any:
-        # A new output for each call, as every other contender makes.
-        output = np.empty((*image.shape[:2], *grid.shape[1:3]), np.float32)
-        request.set_output_tensor(openvino.Tensor(output, shared_memory=True))
-        request.infer(arrays, share_inputs=True, share_outputs=True)
-        return output
-
-    return Peer(run)
+    options = {"mode": mode, "padding_mode": padding, "align_corners": False}
+    return openvino(lambda ops, *inputs: ops.grid_sample(*inputs, options), image, grid)
 
 
 def _pytorch(grad: Tensor | None, image: Tensor, grid: Tensor, mode: str, padding: str) -> Any:
