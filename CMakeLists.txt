@@ -33,6 +33,10 @@ target_link_libraries(bevops PRIVATE
   $<BUILD_INTERFACE:bevops_internal> $<BUILD_INTERFACE:bevops_highway> $<INSTALL_INTERFACE:hwy::hwy> Threads::Threads)
 set_source_files_properties(src/core/runtime/device.cc PROPERTIES COMPILE_DEFINITIONS BEVOPS_VERSION="${PROJECT_VERSION}")
 set_target_properties(bevops PROPERTIES CXX_VISIBILITY_PRESET hidden)
+# Guarding the scope of every inlined vector is a third of the time that the CPU kernels take to compile.
+list(FILTER sources EXCLUDE REGEX /src/core/)
+set_property(SOURCE ${sources} APPEND PROPERTY
+  COMPILE_OPTIONS $<$<CONFIG:Sanitized>:-fno-sanitize-address-use-after-scope>)
 
 include(cmake/cuda.cmake)
 
