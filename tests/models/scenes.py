@@ -75,11 +75,13 @@ class Scene:
         headings = np.linspace(0, 2 * np.pi, self.cameras, endpoint=False)
         poses = np.float32([_pose(heading) for heading in headings])
         sample.set_metainfo(
-            dict.fromkeys(("img_shape", "ori_shape", "pad_shape"), self.image)
+            dict.fromkeys(("img_shape", "ori_shape", "pad_shape", "input_shape"), self.image)
             | {
-                "scale_factor": (1.0, 1.0),
+                "scale_factor": (1.0, 1.0) if self.cameras == 1 else [1.0] * self.cameras,
                 "cam2img": lens if self.cameras == 1 else np.stack([lens] * self.cameras),
                 "lidar2img": (lens @ poses).squeeze(),
+                "lidar2cam": poses,
+                "ori_cam2img": np.stack([lens] * self.cameras),
                 "depth2img": (lens @ np.float32(_pose(np.pi / 2)))[:3, :3],
                 "trans_mat": np.float32(np.diag([0.25, 0.25, 1])),
                 "affine_aug": False,

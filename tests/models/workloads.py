@@ -31,7 +31,8 @@ class Workload:
     def train(self):
         """The forward and backward passes, with the same dropout each time."""
         torch.manual_seed(0)
-        self.model.train().zero_grad()
+        self.model.train()
+        self.model.zero_grad()
         loss = self.loss()
         loss.backward()
         weights = self.model.named_parameters()

@@ -1,10 +1,12 @@
 """Non-maximum suppression that takes any boxes and threshold, as other libraries' does."""
 
+import contextlib
 from typing import Any
 
 from torch import Tensor
 
 import bevops
+from bevops.torch import recording
 
 
 def check_one_for_each(name: str, argument: str, values: Tensor | None, boxes: Tensor) -> None:
@@ -28,6 +30,11 @@ def suppress(
     check_one_for_each("nms", "scores", scores, boxes)
     check_one_for_each("nms", "labels", labels, boxes)
     boxes, scores = boxes.detach(), scores.detach()
+    labels = None if labels is None else labels.long()
+    if above is None and not recording.is_under_way():
+        # Usually the operator takes everything as it is, and sifting would cost more than it does.
+        with contextlib.suppress(ValueError):
+            return bevops.nms_bev(boxes, scores, float(threshold), labels=labels, **options)
     is_wanted = scores == scores if above is None else scores > above
     # A sum of zeros is NaN if any column is not finite, and is quicker than `all`.
     rows = (((boxes * 0).sum(1) == 0) & is_wanted).nonzero()[:, 0]
@@ -40,7 +47,7 @@ def suppress(
         boxes,
         scores.index_select(0, rows),
         min(float(threshold), 1.0),
-        labels=None if labels is None else labels.index_select(0, rows).long(),
+        labels=None if labels is None else labels.index_select(0, rows),
         **options,
     )
     return rows.index_select(0, keep)

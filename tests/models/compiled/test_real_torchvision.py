@@ -95,6 +95,7 @@ print(sorted(name for name in names if name.startswith(("bevops::", "torchvision
 
 quantized = [torch.quantize_per_tensor(each, 0.1, 0, torch.quint8) for each in (boxes, boxes[:, 1])]
 print(ops.nms(*quantized, 0.5).tolist())
+print(torch.fx.symbolic_trace(ops.RoIAlign(2, 1, 2))(image[None], [boxes.double()]).shape[0])
 print(len(torch.jit.script(detector.float().eval())([image.float()])[1][0]["boxes"]))
 """
 
@@ -102,4 +103,4 @@ print(len(torch.jit.script(detector.float().eval())([image.float()])[1][0]["boxe
 def test_install_switches_a_detector_and_leaves_scripts_and_quantized_tensors():
     output = subprocess.check_output([sys.executable, "-c", SWITCHED], text=True)
     operators = ["bevops::deform_conv2d", "bevops::nms_bev", "bevops::roi_align"]
-    assert output.splitlines() == [str(operators), "[1]", "5"]
+    assert output.splitlines() == [str(operators), "[1]", "2", "5"]

@@ -87,7 +87,7 @@ def _segment(src: Tensor, indptr: Tensor, reduce: Reduction, with_places: bool) 
         if with_places:
             results[1] = results[1] - broadcast(starts, results[1], dim)
     if with_places:
-        results[1] = results[1].masked_fill(results[1] < 0, length)
+        results[1] = results[1].where(results[1] >= 0, length)
     return [results[0].contiguous().to(src.dtype), *[each.contiguous() for each in results[1:]]]
 
 
@@ -163,10 +163,11 @@ def gather_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor
     else:
         length = max(0, int(indptr.max())) if indptr.numel() else 0
     _require_rising(indptr, length)
-    rows = torch.arange(length, device=indptr.device).expand(*indptr.shape[:-1], -1)
     # Groups 0 and G + 1 are the rows before and after all segments.
-    index = torch.searchsorted(indptr.contiguous(), rows.contiguous(), right=True)
-    index = index[(None,) * (dim + 1 - index.ndim)]
+    counts = pad(pad(indptr, (1, 0)), (0, 1), value=length).diff()
+    groups = torch.arange(counts.shape[-1], device=counts.device).expand_as(counts)
+    lanes = indptr.shape[:-1] or [1] * dim
+    index = groups.flatten().repeat_interleave(counts.flatten()).view(*lanes, length)
     gathered = gather_coo(pad(src, (0, 0) * (src.ndim - 1 - dim) + (1, 1)), index)
     if out is None:
         return gathered

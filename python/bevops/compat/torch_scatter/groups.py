@@ -125,7 +125,7 @@ class Groups:
         """With their places along the axis, which are its length for an empty group."""
         best, rows = self._run(bevops.scatter, reducible(src), reduce, return_indices=True)
         places = rows // max(1, self._lanes) if self._lane_axes else rows
-        places = places.masked_fill(rows < 0, self.length)
+        places = places.where(rows >= 0, self.length)
         return self._restored(best, self.size).to(src.dtype), self._restored(places, self.size)
 
     def softmax(self, src: Tensor) -> Tensor:
