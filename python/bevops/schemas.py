@@ -86,8 +86,8 @@ def schema(operator: str) -> Schema:
         A `Schema`. Print it to read it.
 
     Example:
-        >>> [(each.name, each.shape) for each in bevops.schema("grid_sample").inputs]
-        [('input', '[N,C,H,W]'), ('grid', '[N,Ho,Wo,2]')]
+        >>> [(each.name, each.shape) for each in bevops.schema("roi_align").inputs]
+        [('input', '[N,C,H,W]'), ('boxes', '[K,5]')]
     """
     if operator not in _native.operators:
         raise ValueError(f"operator must be one of {', '.join(operators())}, got {operator!r}")

@@ -54,6 +54,22 @@ LONG_CALLS = {
     "geometric_kernel_attention": lambda: pyramid(500_000),
     "bev_pool": one_cell,
     "bev_pool_backward": lambda: one_cell(uniform(1, 200_000, 1, 1, 1)),
+    "deform_conv2d": lambda: (
+        repeated(1.0, 1, 2048, 100, 100),
+        repeated(0.5, 1, 2 * 31 * 31, 70, 70),
+        repeated(1.0, 8, 2048, 31, 31),
+    ),
+    "roi_align_rotated": lambda: (
+        uniform(1, 256, 4, 4),
+        repeated([0, 2, 2, 3, 3, 0.7], 1),
+        *(40, 1.0, 1024),
+    ),
+    "scatter": lambda: (repeated(1.0, 1_000_000, 100_000), repeated(0, 1_000_000)),
+    "roi_voxel_pool": lambda: (
+        repeated([0, 0, 0.0], 1_000_000),
+        repeated(1.0, 1_000_000, 100_000),
+        *(repeated(BOX, 1), 1),
+    ),
     "voxel_reduce": lambda: (repeated(1.0, 1_000_000, 100_000), repeated(0, 1_000_000, 3)),
 }
 OPTIONS = {"radius_padded": {"max_num_neighbors": 1, "keep": "nearest"}}

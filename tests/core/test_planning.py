@@ -24,7 +24,7 @@ def test_a_plan_foretells_the_outputs(case):
     for spec, result in zip(
         planned, (ArraySpec.of(t.numpy()) for t in as_tuple(results)), strict=True
     ):
-        if -1 not in spec.shape:
+        if not {-1, 0} & set(spec.shape):  # an empty array may have any strides
             assert spec == result
         assert spec.dtype == result.dtype
         assert all(a in (-1, b) for a, b in zip(spec.shape, result.shape, strict=True))
@@ -75,7 +75,7 @@ def test_python_signatures_agree_with_the_schema(name):
             expected = inspect.Parameter.empty if attribute.required else attribute.default
             default = parameters[attribute.name].default
             # One number stands for a whole list.
-            assert expected in (default, [default])
+            assert expected in (default, [default], [default] * 2)
 
 
 def test_a_schema_reads_as_text():

@@ -29,7 +29,9 @@ def partly_broadcast(tensor):
         "geometric_kernel_attention",
         "ms_deform_attn",
         "deformable_aggregation",
+        "deform_conv2d groups",
         "bev_pool",
+        "scatter sum, packed, crowded",
         "farthest_point_sample",
     ],
 )
@@ -138,6 +140,21 @@ CALLS = {
         "bev_pool_backward",
         (ArraySpec((100, 80, 1, 40, 40), strides=(0,) * 5), *pool(ArraySpec((100, 1, 30, 30, 80)))),
         GRID | {"depth_grad": False},
+    ),
+    "convolved image over the batch": (
+        "deform_conv2d",
+        (repeated((100, 32, 64, 64), 0), repeated((100, 18, 62, 62), 0), ArraySpec((8, 32, 3, 3))),
+        {},
+    ),
+    "image of boxes over the batch": (
+        "roi_align",
+        (repeated((100, 32, 64, 64), 0, gap=3), ArraySpec((1000, 5))),
+        {"output_size": [7, 7]},
+    ),
+    "values over the rows": (
+        "scatter",
+        (repeated((50_000, 8, 64), 0, gap=3), indices(50_000)),
+        {"size": 100},
     ),
     "points over the batch": (
         "farthest_point_sample",

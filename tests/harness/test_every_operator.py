@@ -57,8 +57,9 @@ def test_opcheck_of_it_and_its_backward(case, device):
     with recorded_calls() as calls:
         results_and_gradients(case, inputs)
     has_backward = f"{case.name}_backward" in bevops.operators()
-    runs_again = case.name == "voxelize"  # to find each point's slot
-    assert len(calls) == 1 + ((has_backward or runs_again) and bool(case.differentiable))
+    # One runs again to find each point's slot, and the other scatters its rows.
+    calls_another = case.name in ("voxelize", "roi_point_pool")
+    assert len(calls) == 1 + ((has_backward or calls_another) and bool(case.differentiable))
     for differentiable, (operator, args, _) in zip(
         (True, case.twice_differentiable), calls, strict=False
     ):
@@ -198,8 +199,22 @@ class Model(torch.nn.Module):
         return tuple(2 * result for result in as_tuple(self.case(*inputs)))
 
 
-@every_signature
-@pytest.mark.parametrize("compiler", ["aot_eager", "inductor"])
+# Inductor takes seconds for each, and sees in these nothing that another case does not show it.
+ALIKE_TO_INDUCTOR = {
+    *("grid_sample 3-D", "roi_align", "roi_align_rotated", "roi_voxel_pool"),
+    *("scatter", "scatter_softmax", "segment"),
+}
+
+
+@pytest.mark.parametrize(
+    ("case", "compiler"),
+    [
+        pytest.param(case, compiler, id=f"{compiler}-{label}")
+        for compiler in ("aot_eager", "inductor")
+        for label, case in CASES.items()
+        if not (case.only_other_kernels or (compiler == "inductor" and label in ALIKE_TO_INDUCTOR))
+    ],
+)
 def test_compiles_whole_and_once_for_all_sizes(case, device, compiler):
     torch.compiler.reset()
     model = Model(case)
@@ -230,11 +245,7 @@ def test_forward_mode_says_that_it_is_unsupported(case, device):
 
 @signatures_where(lambda case: case.differentiable)
 def test_per_sample_gradients_with_torch_func(case, device):
-    first, *rest = case.inputs(device)
-
-    def loss(tensor):
-        return as_tuple(case(tensor, *rest))[0].float().square().sum()
-
+    first, loss = case.loss_of_one_input(device)
     samples = torch.stack([first, 2 * first])
     expected = [torch.autograd.grad(loss(t), t)[0] for t in samples.clone().requires_grad_()]
     assert_close(torch.vmap(torch.func.grad(loss))(samples), torch.stack(expected).cpu())
@@ -253,7 +264,7 @@ def test_side_stream_and_graph_capture(case, device):
         actual = results_and_gradients(case, late)
     stream.synchronize()
     assert_all_close(actual, results_and_gradients(case.expected, inputs))
-    if case.fixed_size:
+    if case.fits_a_graph():
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph, stream=stream):
             actual = results_and_gradients(case, late)

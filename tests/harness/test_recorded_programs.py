@@ -133,24 +133,18 @@ def test_bad_live_options_are_named(options, message):
         torch.export.export(model, (points,), dynamic_shapes=sizes, strict=False).module()(points)
 
 
-def loss_of(name, rest):
-    function = with_arguments(name, lambda _: {})
-    return lambda first: function(None, first, *rest)[0].float().square().sum()
-
-
 @pytest.mark.parametrize("name", differentiable)
 def test_compiles_torch_func_grad(name, device):
     if not SIGNATURES[name].fixed_size and IS_OLD:
         pytest.skip("this PyTorch compiles no transform of a data-dependent size")
-    first, *rest = SIGNATURES[name].inputs(device)
-    gradient = torch.func.grad(loss_of(name, rest))
+    first, loss = SIGNATURES[name].loss_of_one_input(device)
+    gradient = torch.func.grad(loss)
     assert_close(compiled(gradient)(first), gradient(first).cpu())
 
 
 @pytest.mark.parametrize("name", differentiable)
 def test_backward_through_vmap(name, device):
-    first, *rest = SIGNATURES[name].inputs(device)
-    loss = loss_of(name, rest)
+    first, loss = SIGNATURES[name].loss_of_one_input(device)
     # The samples are alike, since results of unequal sizes cannot be stacked.
     samples = torch.stack([first, first]).requires_grad_()
     weights = torch.tensor([1.0, 2.0], device=device)

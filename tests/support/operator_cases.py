@@ -3,6 +3,7 @@
 import torch
 from bevops.check import cases
 from bevops.check.cases.case import OperatorCase
+from bevops.check.results import as_tuple
 from bevops.check.sample import Sample
 from bevops.check.with_torch import tensors_of
 
@@ -22,6 +23,16 @@ class CaseWithOracle(OperatorCase):
         seed = int(torch.randint(2**31, ()))
         tensors = tensors_of(Sample(self, str(dtype).removeprefix("torch."), n, seed), device)
         return tensors if requires_grad else [t.detach() for t in tensors]
+
+    def loss_of_one_input(self, device):
+        """The first differentiable input, and a number as a function of it."""
+        inputs, place = self.inputs(device), self.differentiable[0]
+
+        def loss(tensor):
+            results = self(*inputs[:place], tensor, *inputs[place + 1 :])
+            return as_tuple(results)[0].float().square().sum()
+
+        return inputs[place], loss
 
 
 CASES = {label: CaseWithOracle(**vars(case)) for label, case in cases.CASES.items()}

@@ -43,7 +43,7 @@ class Cuda:
             ways["CPU metadata"] = _with_cpu_metadata
         if not self._quick:
             ways["side stream"] = self._on_side_stream
-        if not self._quick and sample.case.fixed_size:
+        if not self._quick and sample.case.fits_a_graph():
             ways["graph"] = self._in_graph
         return ways
 

@@ -4,6 +4,8 @@ import torch
 
 def footprints(boxes, format="xywhr", clockwise=True, margin=0.0, degrees=False):
     """Centres, and corners about them, as complex numbers. Corners turn from x towards y."""
+    if format == "xyxy":
+        boxes, format = torch.nn.functional.pad(boxes, (0, 1)), "xyxyr"
     x, y, u, v, angle = (boxes[:, [0, 1, 3, 4, 6]] if boxes.shape[1] == 7 else boxes).double().T
     if format in ("xyxyr", "xyzxyzr"):
         x, y, u, v = (x + u) / 2, (y + v) / 2, u - x, v - y

@@ -19,6 +19,7 @@ class OperatorCase:
     twice_differentiable: bool = False
     takes_float64: bool = True
     fixed_size: bool = True
+    waits: bool = False  # for the device, although its result has a fixed size
     narrowed_by_autocast: tuple[int, ...] = ()
     large_size: int = 2000  # reaches the kernels that small calls skip
     only_other_kernels: bool = False  # to PyTorch it is the same call as another case
@@ -34,6 +35,9 @@ class OperatorCase:
     def input_names(self, count: int) -> list[str]:
         positional = list(signature(getattr(bevops, self.name)).parameters)
         return [*positional[: count - len(self.keywords)], *self.keywords]
+
+    def fits_a_graph(self) -> bool:
+        return self.fixed_size and not self.waits
 
     def dtypes(self) -> list[str]:
         halves = ["float16", "bfloat16"] if self.features else []

@@ -22,11 +22,22 @@ def _with_image(boxes: Any, image: int) -> Any:
     return torch.cat([number, boxes], 1)
 
 
+def _check_list(name: str, boxes: Sequence[Any]) -> None:
+    columns = 5 if "rotated" in name else 4
+    expected = f"{name}: boxes must be an array, or a list of one [L,{columns}] for each image"
+    if not boxes:
+        raise ValueError(f"{expected}, got an empty list")
+    for image, each in enumerate(boxes):
+        if not (is_tensor(each) if is_tensor(boxes[0]) else isinstance(each, np.ndarray)):
+            raise TypeError(f"{expected}, got {type(each).__name__} for image {image}")
+        if each.ndim != 2 or each.shape[1] != columns:
+            raise ValueError(f"{expected}, got {list(each.shape)} for image {image}")
+
+
 def _as_rows(name: str, boxes: Any) -> Any:
     if not isinstance(boxes, (list, tuple)):
         return boxes
-    if not boxes or any(getattr(each, "ndim", 0) != 2 for each in boxes):
-        raise ValueError(f"{name}: boxes must be an array, or a list of one matrix for each image")
+    _check_list(name, boxes)
     rows = [_with_image(each, image) for image, each in enumerate(boxes)]
     if not is_tensor(boxes[0]):
         return np.concatenate(rows)

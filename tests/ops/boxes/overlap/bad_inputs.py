@@ -18,6 +18,7 @@ GOOD = {
 VALUE_ERRORS = {
     "boxes_overlap_bev": [
         ({"boxes_a": ones(3, 7)}, r"boxes_a must .* columns\(format\) = 5, got \[3,7\]"),
+        ({"format": "xyxy"}, r"boxes_a must .* = 4, got \[3,5\]"),
         ({"format": "xyzwhdr"}, r"boxes_a must .* = 7, got \[3,5\]"),
         ({"aligned": True}, r"boxes_b must .* M = 3 as in boxes_a, got \[4,5\]"),
         ({"format": "xywh"}, "format must be one of .*, got 'xywh'"),

@@ -58,9 +58,16 @@ def _ratio(part, whole):
     return part / whole.where(whole > 0, 1)
 
 
+def _common_upright_area(p, q):
+    """Edges may coincide, where PyTorch takes the mean of the slopes."""
+    p, q = torch.view_as_real(p), torch.view_as_real(q)
+    low, high = p[..., 3, :].maximum(q[..., 3, :]), p[..., 1, :].minimum(q[..., 1, :])
+    return (high - low).relu().prod(-1)
+
+
 def boxes_overlap_bev(a, b, format="xywhr", mode="overlap", aligned=False, **reading):
     p, q = _corner_pairs(a, b, aligned, format=format, **reading)
-    common = _common_area(p, q)
+    common = _common_upright_area(p, q) if format == "xyxy" else _common_area(p, q)
     if mode == "overlap":
         return common
     return _ratio(common, _area(p) if mode == "iof" else _area(p) + _area(q) - common)

@@ -20,6 +20,12 @@ _NMS = OperatorCase(
 
 CASES = {
     "nms_bev": _NMS,
+    "nms_bev upright": replace(
+        _NMS,
+        make=lambda draw, n: [3 * draw.uniform(n, 4), draw.uniform(n)],
+        options={"iou_threshold": 0.4, "format": "xyxy"},
+        only_other_kernels=True,
+    ),
     # CUDA takes 4096 boxes in a round.
     "nms_bev labels, two rounds": replace(
         _NMS,

@@ -26,6 +26,13 @@ CASES = {
         options={"aligned": True},
         only_other_kernels=True,
     ),
+    "boxes_overlap_bev upright": replace(
+        _OVERLAP,
+        make=lambda draw, n: [3 * draw.uniform(count, 4) for count in (n, 20)],
+        options={"format": "xyxy", "mode": "iou"},
+        large_size=300,
+        only_other_kernels=True,
+    ),
     "boxes_iou_3d": _IOU_3D,
     "boxes_iou_3d all pairs": replace(
         _IOU_3D,

@@ -1,8 +1,13 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bevops.check.cases.draw import Arrays, Draw
+
+
+def with_channels_last(image: NDArray[Any]) -> NDArray[Any]:
+    return np.moveaxis(np.moveaxis(image, 1, -1).copy(), -1, 1)
 
 
 def pyramid(levels: Any) -> tuple[int, Arrays]:

@@ -3,15 +3,15 @@ from functools import partial
 
 from bevops.check.cases.case import OperatorCase, other_kernels
 from bevops.check.cases.draw import Arrays, Draw
+from bevops.check.cases.sampling.common import with_channels_last
 
 
 def _sampling_inputs(
     draw: Draw, n: int, shape: tuple[int, ...] = (2, 3, 4, 6), channels_last: bool = False
 ) -> Arrays:
-    image = draw.normal(*shape)
-    if channels_last:
-        image = image.transpose(0, 2, 3, 1).copy().transpose(0, 3, 1, 2)
-    return [image, draw.locations(-1.2, 1.2, shape[0], n, 3, 2)]
+    image, axes = draw.normal(*shape), len(shape) - 2
+    grid = draw.locations(-1.2, 1.2, shape[0], n, *(3, 2)[: axes - 1], axes)
+    return [with_channels_last(image) if channels_last else image, grid]
 
 
 _SAMPLING = OperatorCase(
@@ -30,5 +30,15 @@ CASES = {
     ),
     "grid_sample nearest": other_kernels(
         _SAMPLING, {"mode": "nearest", "padding_mode": "reflection"}, shape=(2, 2, 20, 30)
+    ),
+    "grid_sample 3-D": replace(_SAMPLING, make=partial(_sampling_inputs, shape=(2, 2, 3, 2, 4))),
+    "grid_sample 3-D packed, batch 1": replace(
+        other_kernels(
+            _SAMPLING, {"padding_mode": "border"}, shape=(1, 16, 5, 6, 7), channels_last=True
+        ),
+        large_size=700,
+    ),
+    "grid_sample 3-D nearest": other_kernels(
+        _SAMPLING, {"mode": "nearest", "padding_mode": "reflection"}, shape=(2, 2, 5, 6, 7)
     ),
 }
