@@ -93,7 +93,7 @@ def test_reductions_run_along_the_rows(ops):
     own = torch.tensor([1, 4])[first.argmax(0)], torch.tensor([0, 2, 3])[last.argmax(0)]
     assert_as_plain(rows, torch.stack([own[0], torch.full((3,), 5), own[1]]).int())
     softmax = torch.cat([first.softmax(0), last.softmax(0)])[[2, 0, 3, 4, 1]]
-    assert_as_plain(ops.graph_softmax(values, index), softmax, values)
+    assert_as_plain(ops.graph_softmax(values, index.float()), softmax, values)
 
 
 def test_distinct_values(ops):
@@ -101,6 +101,7 @@ def test_distinct_values(ops):
     assert ops.npu_unique(voxels).tolist() == [2, 7, 9]
     count, *results = ops.unique_voxel(voxels)
     assert count == 3
+    assert ops.unique_voxel(voxels.view(torch.float32))[1].tolist() == [2, 7, 9]
     expected = [2, 7, 9], [0, 3, 5], [1, 4, 5, 0, 2, 3], [1, 0, 3]
     for actual, numbers in zip(results, expected, strict=True):
         assert_as_plain(actual, torch.tensor(numbers).int())

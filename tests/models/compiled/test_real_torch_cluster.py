@@ -91,3 +91,14 @@ def test_empty_input():
     assert_close(*both("knn", torch.rand(3, 2), torch.empty(0), 2))
     assert_close(*both("knn_graph", torch.empty(0, 2), 2))
     assert_close(*both("radius_graph", torch.empty(0, 2), 1.0))
+
+
+@pytest.mark.parametrize("bounded", [False, True])
+def test_grid_cluster(points, bounded):
+    size = torch.full([points[0, 0].numel()], 0.3)
+    assert_close(*both("grid_cluster", points[0], size, *[-size, 4 * size] * bounded))
+
+
+def test_nearest(points, batch):
+    """In float32, the real one loses digits to the scene, which it adds as a coordinate."""
+    assert_close(*both("nearest", *points.double(), batch, batch))

@@ -34,7 +34,7 @@ def scatter_max(
 @own_errors(values="src")
 def graph_softmax(src: Tensor, index: Tensor) -> Tensor:
     """`bevops.scatter_softmax`."""
-    return bevops.scatter_softmax(src, index)
+    return bevops.scatter_softmax(src, index.long())
 
 
 @own_errors()
@@ -52,7 +52,9 @@ def unique_voxel(voxels: Tensor) -> tuple[int, Tensor, Tensor, Tensor, Tensor]:
     """
     if voxels.ndim != 1:
         raise ValueError(f"unique_voxel: voxels must have shape [N], got {list(voxels.shape)}")
-    ordered, order = voxels.sort(stable=True)
+    # mx_driving reads float32 as the int32 with the same bits.
+    keys = voxels.view(torch.int32) if voxels.dtype == torch.float32 else voxels
+    ordered, order = keys.sort(stable=True)
     values, counts = torch.unique_consecutive(ordered, return_counts=True)
     starts = counts.cumsum(0) - counts
     return len(values), values, starts.int(), order.int(), order[starts].int()

@@ -11,7 +11,7 @@ from pcdet.datasets import DatasetTemplate
 from pcdet.models import build_network, load_data_to_gpu
 
 CARS = np.float32([[8, 2.4, -0.9, 3.9, 1.6, 1.56, 0.05], [5, -3.5, -0.9, 3.9, 1.6, 1.56, 1.5]])
-CELLS = 192  # along x and y
+SIDE = 19.2  # of the range, in metres: whole cells of every size
 
 
 def shrink(tree):
@@ -20,17 +20,21 @@ def shrink(tree):
     limits |= {"NUM_KEYPOINTS": 512, "MAX_OBJ_PER_SAMPLE": 100, "SCORE_THRESH": 0.0}
     for key, value in tree.items():
         if key in limits and value is not None:
-            tree[key] = limits[key]
+            tree[key] = [limits[key]] * len(value) if isinstance(value, list) else limits[key]
+        elif key in ("sparse_shape", "output_shape", "INPUT_SHAPE"):  # DSVT's grid of 0.32 m
+            value[:2] = [round(SIDE / 0.32)] * 2
         elif isinstance(value, dict):
             shrink(value)
 
 
 def crop(data):
-    size = next((step.VOXEL_SIZE for step in data.DATA_PROCESSOR if "VOXEL_SIZE" in step), [0.1])
-    side = max(CELLS * size[0], 12.8)
     low, high = data.POINT_CLOUD_RANGE[2], data.POINT_CLOUD_RANGE[5]
-    data.POINT_CLOUD_RANGE = [0, -side / 2, low, side, side / 2, high]
-    data.DATA_AUGMENTOR.DISABLE_AUG_LIST = ["gt_sampling", "random_world_flip"]  # needs files
+    data.POINT_CLOUD_RANGE = [0, -SIDE / 2, low, SIDE, SIDE / 2, high]
+    # The first needs files, and the second could turn the cars out of the range.
+    data.DATA_AUGMENTOR.DISABLE_AUG_LIST = ["gt_sampling", "random_world_flip"]
+    for step in data.DATA_PROCESSOR:
+        if "NUM_POINTS" in step:
+            step.NUM_POINTS = {"train": 4096, "test": 4096}
 
 
 def scene(columns):
