@@ -35,7 +35,7 @@ def _plain_point_pool(points: Tensor, features: Tensor, boxes: Tensor, count: in
     slots = held.cumsum(0) - held + torch.arange(count, device=held.device) % held.clamp(min=1)
     rows = torch.nn.functional.pad(torch.cat([points, features], 1), (0, 0, 0, 1))
     chosen = members[slots.where(held > 0, -1)]
-    return rows.index_select(0, chosen.flatten()).unflatten(0, chosen.shape)
+    return rows.index_select(0, chosen.flatten()).view(*chosen.shape, -1)
 
 
 def _plain_voxel_pool(
@@ -51,7 +51,7 @@ def _plain_voxel_pool(
     pooled = rows.new_zeros(len(boxes) * side**3, rows.shape[1]).scatter_reduce_(
         0, cell[:, None].expand_as(rows), rows, reduce.replace("max", "amax"), include_self=False
     )
-    return pooled.unflatten(0, (len(boxes), side, side, side))
+    return pooled.view(len(boxes), side, side, side, -1)
 
 
 def _point_pool(*arguments: Any) -> Any:
