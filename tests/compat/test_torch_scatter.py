@@ -72,6 +72,12 @@ def test_softmax(device, shape):
     assert_same_with_gradients(actual, torch.stack([logs.exp(), logs]), [src])
 
 
+def test_a_softmax_may_be_changed_in_place(device):
+    (src,), weights = leaves((5,)), torch.arange(5)
+    shares = ops.scatter_softmax(*on(device, src, 0 * weights)).mul_(weights.to(device))
+    assert_same_with_gradients(shares, src.softmax(0) * weights, [src])
+
+
 def offsets(index):
     counts = (index[..., None] == torch.arange(GROUPS)).sum(-2)
     return torch.nn.functional.pad(counts.cumsum(-1), (1, 0))

@@ -67,6 +67,7 @@ BOXES, SCORES, SAMPLES = (
         ("nms_bev", (BOXES, SCORES, math.nan), "thresh"),
         ("batched_nms", (UPRIGHT, SCORES, COUNTS[:1], {"iou_threshold": 0.5}), "idxs"),
         ("batched_nms", (UPRIGHT, SCORES, COUNTS, {"type": "other"}), "nms_cfg's type"),
+        ("batched_nms", (UPRIGHT, SCORES, COUNTS, {"iou": 0.5}), "must have iou_threshold"),
         ("sigmoid_focal_loss", (BOXES, SCORES), "target int32 or int64"),
         ("sigmoid_focal_loss", (BOXES, COUNTS, 2, 0.25, SCORES), r"weight must have shape \[5\]"),
         ("softmax_focal_loss", (BOXES, COUNTS[:1]), r"\[N,C\] and \[N\]"),

@@ -4,13 +4,14 @@ import subprocess
 import sys
 from functools import partial
 
+from numpy.linalg import norm
 from sides import both_sides
 from torch.testing import assert_close
 from workloads import SECOND, PointNet, PointPillars, fcos3d
 
 
-def assert_unchanged(libraries, build, threads=None):
-    with both_sides(libraries, build, threads) as run:
+def assert_unchanged(libraries, build):
+    with both_sides(libraries, build) as run:
         for step in ("train", "infer"):
             (before, _), (after, _) = run(step)
             assert_close(after, before, rtol=1e-3, atol=1e-4)
@@ -21,8 +22,14 @@ def test_pointpillars(sweep):
 
 
 def test_second(sweep):
+    """Rounding flips a few ReLUs of the dense layers, and reorders boxes of nearly equal scores."""
     # spconv's CPU build is right on one thread only.
-    assert_unchanged("mmcv spconv", partial(PointPillars, sweep[::4], SECOND), threads=1)
+    with both_sides("mmcv spconv", partial(PointPillars, sweep[::4], SECOND), threads=1) as run:
+        (before, _), (after, _) = run("train")
+        assert_close(after["loss"], before["loss"], rtol=1e-4, atol=0)
+        assert all(norm(after[name] - each) < 0.02 * norm(each) for name, each in before.items())
+        (before, _), (after, _) = run("infer")
+        assert_close(after["scores"], before["scores"], rtol=1e-3, atol=0)
 
 
 def test_fcos3d(sweep):

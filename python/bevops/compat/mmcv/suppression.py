@@ -28,6 +28,7 @@ __all__ = [
 ]
 
 _FOOTPRINT = [0, 1, 3, 4, 6]
+_SETTINGS = {"offset", "score_threshold", "max_num"}
 
 
 def _with_scores(boxes: Tensor, scores: Tensor, keep: Tensor) -> tuple[Tensor, Tensor]:
@@ -121,6 +122,11 @@ def batched_nms(
     options.pop("split_thr", None)
     kind = options.pop("type", "nms")
     if kind in ("nms", nms):
+        if options.keys() - _SETTINGS not in ({"iou_threshold"}, {"iou_thr"}):
+            raise ValueError(
+                "batched_nms: nms_cfg must have iou_threshold, and only other arguments of nms, "
+                f"got {list(options)}"
+            )
         return _upright(boxes, scores, labels, **options)
     limit = options.pop("max_num", -1)
     if kind in ("nms_rotated", nms_rotated):

@@ -27,7 +27,9 @@ def scatter_softmax(
 ) -> Tensor:
     """The softmax within each group."""
     _check_floating(src)
-    return Groups(src, index, dim, dim_size).softmax(src)
+    shares = Groups(src, index, dim, dim_size).softmax(src)
+    # The gradient reads the operator's result, and models may drop out of theirs in place.
+    return shares.clone() if shares.requires_grad else shares
 
 
 @OWN_ERRORS

@@ -1,7 +1,6 @@
 """torch_scatter's reductions by offsets, along the last axis of `indptr`. `out` is overwritten."""
 
 import math
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -69,8 +68,9 @@ def _segment(src: Tensor, indptr: Tensor, reduce: Reduction, with_places: bool) 
     length, values = src.shape[dim], reducible(src)
 
     def run(rows: Tensor, ptr: Tensor) -> list[Tensor]:
-        found: Any = bevops.segment(rows, ptr, reduce, return_indices=with_places)
-        return list(found) if with_places else [found]
+        if with_places:
+            return list(bevops.segment(rows, ptr, reduce, return_indices=True))
+        return [bevops.segment(rows, ptr, reduce)]
 
     if indptr.ndim == 1:
         results = [each.movedim(0, dim) for each in run(values.movedim(dim, 0), indptr)]

@@ -1,5 +1,7 @@
 """The kernels of deformable convolution. Gradients of the weight and the bias are added."""
 
+from typing import Any
+
 from torch import Tensor
 
 import bevops
@@ -34,7 +36,8 @@ def deform_conv_backward_input(
     group: int, deformable_group: int, im2col_step: int,
 ) -> None:  # fmt: skip
     options = (dH, dW), (padH, padW), (dilationH, dilationW)
-    found = bevops.deform_conv2d_backward(gradOutput, input, offset, weight, None, *options)
+    inputs = gradOutput, input, offset, weight, None
+    found: Any = bevops.deform_conv2d_backward(*inputs, *options, weight_grad=False)
     fill_each((gradInput, gradOffset), found[:2])
 
 
@@ -47,7 +50,10 @@ def deform_conv_backward_parameters(
 ) -> None:  # fmt: skip
     options = (dH, dW), (padH, padW), (dilationH, dilationW)
     # Only the weight's shape matters to its own gradient.
-    found = bevops.deform_conv2d_backward(gradOutput, input, offset, gradWeight, None, *options)
+    inputs = gradOutput, input, offset, gradWeight, None
+    found: Any = bevops.deform_conv2d_backward(
+        *inputs, *options, input_grad=False, offset_grad=False
+    )
     gradWeight.add_(found[2], alpha=scale)
 
 
