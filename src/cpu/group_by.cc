@@ -9,7 +9,7 @@ constexpr double kCyclesPerItem = 3;
 
 GroupsPlan::GroupsPlan(Plan& plan, int64_t items, Range keys, DType counter,
                        const Platform& platform)
-    : keys(keys), starts(reserve<int64_t>(plan, checked_sum(keys.size(), 1))) {
+    : keys(keys), starts(reserve<int64_t>(plan, checked_sum(keys.end, 1 - keys.begin))) {
   // Each part counts every key, so parts are held to what the items pay for.
   const int64_t count =
       std::clamp<int64_t>(items / (1 + (keys.size() / 4)), 1,
