@@ -22,7 +22,8 @@ test-models: build/models/.bevops $(OLD_PYG) $(OLD_MMCV)
 
 time-models: build/models/.bevops $(OLD_PYG)
 	$(LITE) tests/models/timing.py deformable_detr rt_detr $(MODELS_ARGS)
-	$(WITH_OLD_PYG) $(COMPILED) tests/models/timing.py pointpillars second fcos3d pointnet $(MODELS_ARGS)
+	$(WITH_OLD_PYG) $(COMPILED) tests/models/timing.py pointpillars pointnet $(MODELS_ARGS)
+	$(COMPILED) tests/models/timing.py second fcos3d --threads 1 --rounds 2 $(MODELS_ARGS)
 
 # PyTorch Geometric 2.8 needs torch.jit.script, which the newest PyTorch has dropped.
 .venv-lite/.clients: FROM_CONDA = 'pytorch=2.10=cpu*' 'torchvision=*=cpu*'

@@ -38,9 +38,11 @@ def _prepare(switched, libraries, build, threads):
 def _run(step):
     # The other side's OpenMP threads spin for up to 0.2 s after its turn.
     time.sleep(0.25)
-    start = time.perf_counter()
+    # One thread's processor time is its wall time, less what other programs took.
+    clock = time.process_time if torch.get_num_threads() == 1 else time.perf_counter
+    start = clock()
     results = getattr(_workload, step)()
-    seconds = time.perf_counter() - start
+    seconds = clock() - start
     return {name: tensor.numpy() for name, tensor in results.items()}, seconds
 
 

@@ -28,11 +28,12 @@ def main():
         "--steps", nargs="+", choices=["infer", "train"], default=["infer", "train"]
     )
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--threads", type=int)
     arguments = parser.parse_args()
     sweep = workloads.load_sweep(arguments.sweep)
     for name in arguments.models:
         libraries, builder = MODELS[name]
-        with both_sides(libraries, builder(sweep)) as run:
+        with both_sides(libraries, builder(sweep), arguments.threads) as run:
             for step in arguments.steps:
                 rounds = [[seconds for _, seconds in run(step)] for _ in range(arguments.rounds)]
                 before, after = map(min, zip(*rounds, strict=True))
