@@ -8,7 +8,8 @@ RowGroupsPlan::RowGroupsPlan(Plan& plan, Extent source, int64_t count, DType tot
   if (in_tables) {
     tables = {plan, source, count, total, finds_winners, platform};
     plan.variant = "tables";
-    plan.split = tables.parts;
+    // Passes over the tables may have more workers than there are parts.
+    plan.split = {std::max(tables.parts.tasks, tables.workers), tables.workers};
     return;
   }
   groups = {plan, source.rows, {-1, count}, DType::kInt32, platform};

@@ -45,6 +45,7 @@ void reserve_scratch(RoiPlan& plan, bool backward) {
 
 void plan_on_cpu(RoiPlan& plan, const Call& call, const Platform& platform) {
   const RoiProblem& problem = plan.problem = RoiProblem(call);
+  plan.variant = "empty";
   if (call.outputs()[0].elements() == 0) return;
   const bool backward = form(call).grad >= 0;
   if (backward) with_merged_axes(plan, call, form(call).grad, 2, 3);
