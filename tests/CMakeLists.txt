@@ -10,6 +10,10 @@ if(TARGET cuda_on_host)
   target_link_libraries(bevops_tests PRIVATE cuda_on_host)
   target_compile_definitions(bevops_tests PRIVATE BEVOPS_CUDA_ON_HOST)
   add_test(NAME cuda_on_host COMMAND bevops_tests --gtest_brief=1 --gtest_filter=*Cuda*)
+  # A fiber never returns, so fibers fill ASan's stack of heap frames. It then checks no more of
+  # them, and every call searches all of it.
+  set(fiber_environment ASAN_OPTIONS=detect_stack_use_after_return=0)
+  set_tests_properties(cuda_on_host PROPERTIES ENVIRONMENT ${fiber_environment})
 endif()
 add_test(NAME cpu COMMAND bevops_tests --gtest_brief=1 --gtest_filter=-*Cuda*)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)

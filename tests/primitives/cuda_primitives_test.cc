@@ -5,10 +5,12 @@
 
 #include <numeric>
 
+#include "cuda/column_sums.h"
 #include "cuda/segments.h"
 #include "ops/points/common/z_order.cuh"
 #include "scheduler.h"
 #include "support/bare_job.h"
+#include "support/reductions.h"
 
 namespace bevops::testing {
 namespace {
@@ -60,35 +62,44 @@ TEST_F(CudaPrimitives, SegmentsOfEveryLengthMatchAPlainLoop) {
   std::ranges::shuffle(keys, std::mt19937(0));
   const int64_t size = std::ssize(keys);
   for (const int64_t channels : {3, 8}) {
+    const bool whole = channels == 3;
+    const DType dtype = whole ? DType::kInt64 : DType::kFloat32;
     const Tensor rows(
-        DType::kFloat32, {size, channels},
-        [&] { return static_cast<double>(random.integer(-900, 900)); }, Layout::kRowMajor, random,
+        dtype, {size, channels}, [&] { return random.whole(-900, 900); }, Layout::kRowMajor, random,
         Device::cuda(1));
-    std::vector<float> sums(count * channels);
-    std::vector<uint32_t> winners(sums.size(), UINT32_MAX);
-    for (int64_t i = 0; i < size * channels; ++i) {
-      if (keys[i / channels] < 0) continue;
-      const int64_t to = (keys[i / channels] * channels) + (i % channels);
-      sums[to] += static_cast<float>(rows[i]);
-      if (winners[to] == UINT32_MAX || rows[i] > rows[(winners[to] * channels) + (i % channels)])
-        winners[to] = static_cast<uint32_t>(i / channels);
-    }
-
     const gpu::GroupsPlan grouping(plan, size, count);
-    const gpu::SegmentPlan folding(plan, size, channels, DType::kFloat32, true);
+    const gpu::SegmentPlan folding(plan, size, channels, dtype, true);
     ASSERT_EQ(folding.levels, 2);
     const BareJob work(plan, Device::cuda(1));
     const gpu::Groups groups =
         gpu::group_by(grouping, work, IndexVector(ArrayView(keys.data(), {size})), count);
-    const gpu::Segments segments{groups, groups.order, false, {rows_of(rows.view())}, size};
-    std::vector<float> found_sums(sums.size(), -1);
-    std::vector<uint32_t> found_winners(sums.size());
-    gpu::sum_segments(folding, work, segments, nullptr, gpu::SumKind::kSum,
-                      {matrix_of(found_sums.data(), channels)});
-    gpu::max_segments(folding, work, segments, {}, found_winners.data());
-    EXPECT_EQ(found_sums, sums);
-    EXPECT_EQ(found_winners, winners);
+    for (const Reduction reduction : {Reduction::kSum, whole ? Reduction::kMin : Reduction::kMax}) {
+      const PlainReduction plain(rows_by_index(keys, count), rows.values(), channels, reduction);
+      const Array values = default_allocator().allocate({dtype, {count, channels}}, nullptr);
+      std::vector<int32_t> winners(plain.winners.size());
+      gpu::reduce_segments(folding, work, gpu::segments_of(groups, rows_of(rows.view())), reduction,
+                           {matrix_of(values, channels, 1), matrix_of(winners.data(), channels)});
+      EXPECT_EQ(values_of(values), plain.values);
+      EXPECT_EQ(std::vector<double>(winners.begin(), winners.end()), plain.winners);
+    }
   }
+}
+
+// The parts begin and end inside images.
+TEST_F(CudaPrimitives, ColumnSumsRunThroughAllImages) {
+  constexpr Extent kExtent{101, 5};
+  const Tensor images(
+      DType::kFloat16, {3, kExtent.rows, kExtent.columns}, [&] { return random.whole(-99, 99); },
+      Layout::kScrambled, random, Device::cuda(1));
+  std::vector<double> expected(kExtent.columns);
+  for (int64_t i = 0; const double value : images.values())
+    expected[i++ % kExtent.columns] += value;
+  const gpu::ColumnSums summing(plan, 3, kExtent);
+  const BareJob job(plan, Device::cuda(1));
+  const Dims& strides = images.view().strides;
+  const Array sums = default_allocator().allocate({DType::kFloat32, {kExtent.columns}}, nullptr);
+  summing.run(job, {matrix_of(images.view(), strides[1], strides[2]), strides[0]}, sums);
+  EXPECT_EQ(values_of(sums), expected);
 }
 
 // Two squares of side 100 a million apart, with a quarter of the points padding at 1e30.

@@ -6,7 +6,7 @@ namespace bevops::testing {
 namespace {
 
 // Small whole numbers, so that sums are exact in any order. The counts reach every block's size.
-TEST(Gemm, BothProductsMatchAPlainLoop) {
+TEST(Gemm, ProductsMatchAPlainLoop) {
   Random random(0);
   for (int turn = 0; turn < 40; ++turn) {
     const int64_t count = random.integer(0, 20);
@@ -43,6 +43,18 @@ TEST(Gemm, BothProductsMatchAPlainLoop) {
     pack_panels(matrix_of(right, pitch), extent, job->bytes_at(room, 3), DType::kFloat32);
     add_gathered_products(pairs, matrix_of(left, pitch), job->bytes_at(room, 3), extent,
                           matrix_of(sums, pitch), 100);
+    expect_sums();
+
+    // Rows that lie as they are, transposed, and all in one place.
+    const auto strides = random.pick<Extent>({{pitch, 1}, {1, 20}, {0, 0}});
+    for (int64_t row = 0; row < count; ++row) {
+      for (int64_t i = 0; i < extent.rows * pitch; ++i) {
+        expected[(row * pitch) + (i % pitch)] +=
+            left[(row * strides.rows) + (i / pitch * strides.columns)] * right[i];
+      }
+    }
+    add_products(matrix_of(left, strides.rows, strides.columns), count, job->bytes_at(room, 3),
+                 extent, matrix_of(sums, pitch));
     expect_sums();
 
     for (int64_t row = 0; row < count; ++row) {

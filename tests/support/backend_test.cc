@@ -81,10 +81,16 @@ Tensor Backends::metadata(const Dims& shape, const std::vector<int64_t>& values)
 
 std::vector<Array> Backends::run(const Call& call) {
 #ifdef BEVOPS_CUDA_ON_HOST
+  cuda_on_host::state().capturing = on_cuda() && !call.has_data_dependent_output();
+#endif
+  return run_waiting(call);
+}
+
+std::vector<Array> Backends::run_waiting(const Call& call) {
+#ifdef BEVOPS_CUDA_ON_HOST
   if (on_cuda()) {
     static int stream = 0;
     cuda_on_host::state().stream = &stream;
-    cuda_on_host::state().capturing = !call.has_data_dependent_output();
     std::vector<Array> outputs = call.run({.stream = &stream});
     cuda_on_host::state().capturing = false;
     return outputs;

@@ -34,6 +34,8 @@ class Backends : public ::testing::TestWithParam<std::string> {
   // In memory that starts as NaN. On the CPU, every odd platform's plan must give the same bits.
   // On CUDA, work must stay on its stream, and be fit for a graph if its size is fixed.
   static std::vector<Array> run(const Call& call);
+  // The same, for a call that may wait for the device whatever its size.
+  static std::vector<Array> run_waiting(const Call& call);
 
   Random random{0};
 };

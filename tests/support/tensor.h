@@ -31,6 +31,8 @@ class Random {
     return pick(
         {DType::kFloat32, DType::kFloat32, DType::kFloat64, DType::kFloat16, DType::kBFloat16});
   }
+  double whole(int64_t low, int64_t high) { return static_cast<double>(integer(low, high)); }
+  bool one_in(int64_t count) { return integer(1, count) == 1; }
   int64_t channels() { return pick({1, 2, 3, 4, 8, 13, 16, 32, 48, 64, 70}); }
 
  private:

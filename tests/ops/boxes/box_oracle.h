@@ -69,8 +69,13 @@ struct Prism {
   }
 };
 
+inline int64_t columns_of(BoxFormat format) {
+  if (format == BoxFormat::kXyxy) return 4;
+  return format == BoxFormat::kXyxyr || format == BoxFormat::kXywhr ? 5 : 7;
+}
+
 inline bool has_corners(BoxFormat format) {
-  return format == BoxFormat::kXyxyr || format == BoxFormat::kXyzxyzr;
+  return format != BoxFormat::kXywhr && format != BoxFormat::kXyzwhdr;
 }
 inline bool has_corners(Box3dFormat format) { return format == Box3dFormat::kXyzxyzr; }
 
@@ -90,7 +95,8 @@ Prism prism_of(const Row& row, const Options& options) {
     centre += size / 2.0L;
   }
   const long double unit = options.degrees ? std::numbers::pi_v<long double> / 180 : 1;
-  const Point turn = std::polar(1.0L, row.back() * (options.clockwise ? unit : -unit));
+  const long double angle = row.size() == 4 ? 0 : row.back();
+  const Point turn = std::polar(1.0L, angle * (options.clockwise ? unit : -unit));
   const long double u = (std::abs(size.real()) + margin) / 2;
   const long double v = (std::abs(size.imag()) + margin) / 2;
   Prism prism{{{u, -v}, {u, v}, {-u, v}, {-u, -v}}};

@@ -37,11 +37,10 @@ std::vector<double> naive_nms(const Tensor& boxes, const Tensor& scores, const T
 TEST_P(Backends, NmsMatchesGreedyClipping) {
   for_seeds(16, [&] {
     const NmsOptions options{
-        random.pick({0.0, 0.1, 0.4, 1.0}), static_cast<BoxFormat>(random.integer(0, 3)),
+        random.pick({0.0, 0.1, 0.4, 1.0}), static_cast<BoxFormat>(random.integer(0, 4)),
         random.pick<std::optional<int64_t>>({{}, {}, {}, 0, 7}), random.flip(), random.flip()};
     const int64_t count = random.pick({0, 1, 17, 70, options.iou_threshold < 0.2 ? 300 : 33});
-    const Tensor boxes =
-        uniform(random.float_type(), {count, options.format < BoxFormat::kXyzxyzr ? 5 : 7}, -6, 6);
+    const Tensor boxes = uniform(random.float_type(), {count, columns_of(options.format)}, -6, 6);
     const Tensor scores = uniform(random.float_type(), {count}, -1, 1);
     const Tensor labels = uniform(random.pick({DType::kInt32, DType::kInt64}), {count}, -2, 2);
     const bool labelled = random.flip();

@@ -64,13 +64,13 @@ void expect_central_differences(const std::vector<Array>& actual, const Tensor& 
 
 TEST_P(Backends, BoxOverlapMatchesClipping) {
   for_seeds(40, [&] {
-    const BoxOverlapOptions options{static_cast<BoxFormat>(random.integer(0, 3)),
+    const BoxOverlapOptions options{static_cast<BoxFormat>(random.integer(0, 4)),
                                     static_cast<OverlapMode>(random.integer(0, 2)),
                                     random.flip(),
                                     random.integer(0, 3) == 0,
                                     random.pick({0.0, 0.2}),
                                     random.flip()};
-    const int64_t columns = options.format < BoxFormat::kXyzxyzr ? 5 : 7;
+    const int64_t columns = columns_of(options.format);
     const int64_t count_a = random.pick({0, 1, 17, 40, 300});
     const int64_t count_b =
         options.aligned ? count_a : random.pick({0, 2, 33, count_a > 40 ? 7 : 130});
@@ -147,12 +147,12 @@ TEST_P(Backends, BoxGradientsMatchCentralDifferences) {
     };
     if (random.flip())
       return check(solid_options<BoxIou3dOptions>(random), 7, boxes_iou_3d_backward_call);
-    const BoxOverlapOptions options{.format = static_cast<BoxFormat>(random.integer(0, 3)),
+    const BoxOverlapOptions options{.format = static_cast<BoxFormat>(random.integer(0, 4)),
                                     .mode = static_cast<OverlapMode>(random.integer(0, 2)),
                                     .clockwise = random.flip(),
                                     .margin = random.pick({0.0, 0.2}),
                                     .degrees = random.flip()};
-    check(options, options.format < BoxFormat::kXyzxyzr ? 5 : 7, boxes_overlap_bev_backward_call);
+    check(options, columns_of(options.format), boxes_overlap_bev_backward_call);
   });
 }
 

@@ -56,27 +56,55 @@ struct Expected {
   std::vector<double> output, grad_input, grad_grid;
 };
 
+// A tap of the whole image or volume.
+struct Corner {
+  int64_t pixel = 0;
+  double weight = 1;
+  std::array<double, 3> slopes{1, 1, 1};  // by x, y and z
+};
+
+std::vector<Corner> corners_of(const Tensor& grid, int64_t point, const Dims& shape,
+                               const GridSampleOptions& options) {
+  const int axes = shape.size() - 2;
+  std::vector<Corner> corners(1);
+  for (int axis = axes - 1; axis >= 0; --axis) {
+    const int64_t size = shape[shape.size() - 1 - axis];
+    std::vector<Corner> further;
+    for (const Tap& tap : taps_along(grid[(axes * point) + axis], size, options)) {
+      for (Corner corner : corners) {
+        corner.pixel = (corner.pixel * size) + tap.pixel;
+        corner.weight *= tap.weight;
+        for (int i = 0; i < axes; ++i) corner.slopes.at(i) *= i == axis ? tap.slope : tap.weight;
+        further.push_back(corner);
+      }
+    }
+    corners = further;
+  }
+  return corners;
+}
+
 Expected naive(const Tensor& grad, const Tensor& input, const Tensor& grid,
                const GridSampleOptions& options) {
   const Dims& shape = input.view().shape;
-  const int64_t samples = grid.view().shape[1] * grid.view().shape[2];
+  const int axes = shape.size() - 2;
+  const int64_t samples = grad.view().elements() / shape[0] / shape[1];
+  const int64_t pixels = input.view().elements() / shape[0] / shape[1];
   Expected expected{std::vector<double>(grad.values().size()),
                     std::vector<double>(input.values().size()),
                     std::vector<double>(grid.values().size())};
   for (int64_t point = 0; point < shape[0] * samples; ++point) {
-    const std::vector<Tap> columns = taps_along(grid[2 * point], shape[3], options);
-    for (const Tap& y : taps_along(grid[(2 * point) + 1], shape[2], options)) {
-      for (const Tap& x : columns) {
-        for (int64_t channel = 0; channel < shape[1]; ++channel) {
-          const int64_t plane = (point / samples * shape[1]) + channel;
-          const int64_t from = (((plane * shape[2]) + y.pixel) * shape[3]) + x.pixel;
-          const int64_t to = (plane * samples) + (point % samples);
-          expected.output[to] += x.weight * y.weight * input[from];
-          expected.grad_input[from] += x.weight * y.weight * grad[to];
-          expected.grad_grid[2 * point] += x.slope * y.weight * input[from] * grad[to];
-          expected.grad_grid[(2 * point) + 1] += x.weight * y.slope * input[from] * grad[to];
-        }
+    for (const Corner& corner : corners_of(grid, point, shape, options)) {
+      double product = 0;
+      for (int64_t channel = 0; channel < shape[1]; ++channel) {
+        const int64_t plane = (point / samples * shape[1]) + channel;
+        const int64_t from = (plane * pixels) + corner.pixel;
+        const int64_t to = (plane * samples) + (point % samples);
+        expected.output[to] += corner.weight * input[from];
+        expected.grad_input[from] += corner.weight * grad[to];
+        product += input[from] * grad[to];
       }
+      for (int i = 0; i < axes; ++i)
+        expected.grad_grid[(axes * point) + i] += corner.slopes.at(i) * product;
     }
   }
   return expected;
@@ -123,6 +151,23 @@ TEST_P(Backends, GridSampleMatchesANaiveOne) {
   });
 }
 
+TEST_P(Backends, GridSampleOfVolumesMatchesANaiveOne) {
+  for_seeds(36, [&] {
+    const int64_t side = on_cuda() ? 3 : 7;
+    const Dims shape{random.integer(1, 2), random.channels(), random.integer(1, 5),
+                     random.integer(1, 5), random.integer(1, 5)};
+    const Dims size{random.integer(0, side), random.integer(1, side), random.integer(1, side)};
+    const DType dtype = random.float_type();
+    const Tensor input = uniform(dtype, shape, -1, 1);
+    const Tensor grad = uniform(dtype, {shape[0], shape[1], size[0], size[1], size[2]}, -1, 1);
+    const Tensor grid = tensor(random.float_type(), {shape[0], size[0], size[1], size[2], 3},
+                               [&] { return exact_coordinate(random); });
+    GridSampleOptions options = any_options(random);
+    if (options.mode == Interpolation::kBicubic) options.mode = Interpolation::kBilinear;
+    expect_naive_results(run, grad, input, grid, options);
+  });
+}
+
 TEST_P(Backends, GridSampleSharesLargeCallsBetweenWorkers) {
   const int64_t side = on_cuda() ? 24 : 100;
   for (const Layout layout : {Layout::kRowMajor, Layout::kChannelsLast}) {
@@ -145,18 +190,29 @@ TEST_P(Backends, GridSampleTakesManyWideSamples) {
 }
 
 TEST_P(Backends, GridSampleKeepsNonFiniteCoordinatesLocal) {
-  for_seeds(20, [&] {
+  for_seeds(30, [&] {
     GridSampleOptions options = any_options(random);
     options.input_grad = true;
-    const Tensor input = uniform(DType::kFloat32, {1, 4, 3, 5}, -1, 1);
-    const Tensor grad = uniform(DType::kFloat32, {1, 4, 1, 40}, -1, 1);
-    const Tensor grid = tensor(DType::kFloat32, {1, 1, 40, 2}, [&] {
+    const int64_t axes = options.mode != Interpolation::kBicubic && random.flip() ? 3 : 2;
+    Dims shape{1, 4, 3, 5};
+    Dims results{1, 4, 1, 40};
+    Dims points{1, 1, 40};
+    if (axes == 3) {
+      shape.push_back(2);
+      results.push_back(1);
+      points.push_back(1);
+    }
+    points.push_back(axes);
+    const Tensor input = uniform(DType::kFloat32, shape, -1, 1);
+    const Tensor grad = uniform(DType::kFloat32, results, -1, 1);
+    const Tensor grid = tensor(DType::kFloat32, points, [&] {
       return random.pick<double>({NAN, HUGE_VAL, -HUGE_VAL, 3e38, -3e9, 0.3});
     });
     const std::vector<double> output = values_of(run(grid_sample_call(input, grid, options))[0]);
     for (int64_t i = 0; i < std::ssize(output); ++i) {
+      const auto point = std::span(grid.values()).subspan(axes * (i % 40), axes);
       EXPECT_EQ(!std::isfinite(output[i]),
-                std::isnan(grid[2 * (i % 40)]) || std::isnan(grid[(2 * (i % 40)) + 1]));
+                std::ranges::any_of(point, [](double value) { return std::isnan(value); }));
     }
     for (const double value :
          values_of(run(grid_sample_backward_call(grad, input, grid, options))[0]))
