@@ -137,4 +137,14 @@ Array draw_array(Dice& dice, std::string_view name, const ArraySpec& spec,
   return array;
 }
 
+void put_indices_first(Dice& dice, const Array& array, int64_t size) {
+  if (array.data == nullptr || array.spec.dtype == DType::kBool || size == 0) return;
+  with_any_type(array.spec.dtype, [&]<class T>() {
+    for (int64_t row = 0; row < array.spec.shape[0]; ++row) {
+      array.as<T>()[row * array.spec.strides[0]] =
+          narrowed<T>(static_cast<double>(dice.below(std::min<int64_t>(size, 256))));
+    }
+  });
+}
+
 }  // namespace bevops::fuzz

@@ -13,4 +13,7 @@ namespace bevops::fuzz {
 Array draw_array(Dice& dice, std::string_view name, const ArraySpec& spec,
                  std::span<const int64_t> sizes);
 
+// Makes the first number of each row of a real array an index below `size`.
+void put_indices_first(Dice& dice, const Array& array, int64_t size);
+
 }  // namespace bevops::fuzz

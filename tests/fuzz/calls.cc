@@ -1,5 +1,6 @@
 #include "calls.h"
 
+#include <array>
 #include <cmath>
 #include <limits>
 #include <map>
@@ -66,6 +67,7 @@ class Sizes {
   Sizes(Dice& dice, const Schema& schema, const std::any& options, int64_t axes)
       : dice_(dice), schema_(schema), options_(options) {
     if (!dice.one_in(20)) named_["1+D"] = 1 + axes;
+    if (schema.name.starts_with("deform_conv2d") && !dice.one_in(10)) fix_convolution();
     for (const Input& input : schema.inputs) {
       if (input.shape.kind == Shape::Kind::kByRank)
         rank_choice_ = dice.below(std::ssize(input.shape.alternatives));
@@ -99,6 +101,7 @@ class Sizes {
       const auto* const integer = std::get_if<int64_t>(&value);
       return integer != nullptr ? std::max<int64_t>(*integer, 0) : 0;
     }
+    if (const auto fixed = fixed_.find(size.name); fixed != fixed_.end()) return fixed->second;
     const auto [entry, is_new] = named_.try_emplace(size.name);
     if (is_new) entry->second = draw_size();
     return entry->second;
@@ -110,6 +113,17 @@ class Sizes {
   }
 
  private:
+  // Channels must divide into groups and offset groups, which seldom happens by chance.
+  void fix_convolution() {
+    const int64_t groups = 1 + dice_.below(2);
+    const int64_t offset_groups = 1 + dice_.below(3);
+    for (const char* side : {"Kh", "Kw"}) fixed_[side] = dice_.pick({1, 1, 2, 3});
+    fixed_["Cg"] = offset_groups * dice_.pick({0, 1, 1, 1, 2, 3, 4, 8, 17});
+    fixed_["C"] = groups * fixed_["Cg"];
+    fixed_["Cout"] = groups * dice_.pick({0, 1, 1, 1, 2, 3, 4, 17});
+    fixed_["F"] = 2 * offset_groups * fixed_["Kh"] * fixed_["Kw"];
+  }
+
   // A huge size survives only beside a 0, where no memory is needed for it.
   int64_t draw_size() {
     if (degenerate_ && dice_.one_in(2)) return dice_.one_in(2) ? 0 : draw_huge(dice_);
@@ -122,6 +136,7 @@ class Sizes {
   bool degenerate_ = dice_.one_in(5);
   size_t rank_choice_ = 0;
   std::map<std::string_view, int64_t> named_;
+  std::map<std::string_view, int64_t> fixed_;  // these never shrink
 };
 
 double elements_in(const Dims& shape) {
@@ -134,10 +149,19 @@ double elements_in(const Dims& shape) {
 void spoil(Dice& dice, ArraySpec& spec, bool is_first) {
   switch (dice.below(is_first ? 3 : 4)) {
     case 0: spec.dtype = static_cast<DType>(dice.below(kDTypeCount)); break;
-    case 1: spec.shape.push_back(1); break;
+    case 1:
+      if (spec.rank() < kMaxRank) spec.shape.push_back(1);
+      break;
     case 2: spec.shape[static_cast<int>(dice.below(spec.rank()))] = dice.below(4); break;
     default: spec.device = Device::cuda(0);
   }
+}
+
+// Simulated threads are slow, and these operators' work is the product of many sizes.
+bool must_stay_small(const Schema& schema, Device device) {
+  return !device.is_cpu() &&
+         std::ranges::any_of(std::array{"deform_conv2d", "roi_", "scatter", "segment"},
+                             [&](const char* start) { return schema.name.starts_with(start); });
 }
 
 }  // namespace
@@ -145,14 +169,16 @@ void spoil(Dice& dice, ArraySpec& spec, bool is_first) {
 Arguments draw_arguments(Dice& dice, const Schema& schema, Device device) {
   Arguments arguments{.options = schema.default_options};
   const int64_t axes = 1 + dice.below(4);  // of a grid, whose lists have a number for each
-  for (const Attribute& attribute : schema.attributes) {
+  const bool small = must_stay_small(schema, device);
+  for (Attribute attribute : schema.attributes) {
     if (!attribute.required && dice.one_in(3)) continue;
+    if (small) attribute.maximum = std::min(attribute.maximum, 3.0);
     attribute.set(arguments.options,
                   draw_value(dice, attribute, 2 + (4 * std::ssize(schema.attributes)), axes));
   }
 
   Sizes sizes(dice, schema, arguments.options, axes);
-  const double budget = dice.one_in(50) ? 3000 : 200;
+  const double budget = (dice.one_in(50) ? 3000.0 : 200.0) / (small ? 2 : 1);
   std::vector<int64_t> plausible;
   for (const Input& input : schema.inputs) {
     while (elements_in(sizes.of(input)) > budget && sizes.shrink(input)) {
@@ -162,6 +188,10 @@ Arguments draw_arguments(Dice& dice, const Schema& schema, Device device) {
     const Dims shape = sizes.of(input);
     if (!input.metadata) plausible.push_back(std::min<int64_t>(shape[0], INT32_MAX));
   }
+  // The indices of scatter are of its groups, and the boxes of roi_align begin with an image's.
+  if (find_attribute(schema, "size") != nullptr)
+    plausible.push_back(CappedSizes::capped(sizes.value_of("size")));
+  const bool has_rois = schema.name.starts_with("roi_align") && !dice.one_in(8);
 
   const bool has_optionals = dice.one_in(2);
   for (const Input& input : schema.inputs) {
@@ -177,8 +207,9 @@ Arguments draw_arguments(Dice& dice, const Schema& schema, Device device) {
     // Attributes can ask for any size, and spoiling can remove a 0.
     if (elements_in(spec.shape) > 10 * budget) spec.shape = {1};
     for (int axis = 0; axis < spec.rank(); ++axis) spec.strides.push_back(1);
-    arguments.inputs.emplace_back(
-        arguments.memory.emplace_back(draw_array(dice, input.name, spec, plausible)));
+    const Array array = draw_array(dice, input.name, spec, plausible);
+    if (has_rois && input.name == "boxes") put_indices_first(dice, array, sizes.value_of("N"));
+    arguments.inputs.emplace_back(arguments.memory.emplace_back(array));
   }
   return arguments;
 }

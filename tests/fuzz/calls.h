@@ -1,4 +1,4 @@
-// Draws any operator's arguments from its schema, so that a new operator needs nothing here.
+// Draws any operator's arguments from its schema, so that a new operator seldom needs more.
 #pragma once
 
 #include <any>

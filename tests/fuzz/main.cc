@@ -16,10 +16,12 @@
 #include "scheduler.h"
 #endif
 
-// So that a report ends in SIGABRT, and its call is named.
+// So that a report ends in SIGABRT, and its call is named. A call that finds its size in its data
+// takes a workspace from malloc, which is therefore capped too.
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
 extern "C" const char* __asan_default_options() {
-  return "abort_on_error=1:quarantine_size_mb=16:malloc_context_size=3";
+  return "abort_on_error=1:quarantine_size_mb=16:malloc_context_size=3:"
+         "allocator_may_return_null=1:max_allocation_size_mb=64";
 }
 extern "C" const char* __ubsan_default_options() { return "abort_on_error=1:print_stacktrace=1"; }
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
