@@ -30,10 +30,28 @@ void shuffled_points_in_boxes(benchmark::State& state) {
   measure(state, [&] { return points_in_boxes(points, boxes); });
 }
 
+// The proposals of a second stage, among the points that the first one kept.
+template <bool kCells>
+void pooled_boxes(benchmark::State& state) {
+  const int64_t count = sized(state, 16'384);
+  const Array points = uniform({count, 3}, 1.5, {40, 40, 3});
+  const Array features = uniform({count, kCells ? 16 : 128}, 0, {1});
+  const Array boxes = uniform({sized(state, 128), 7}, 1.5, {40, 40, 2.5, 6, 2.5, 2.5, 8});
+  const RoiPoolInputs inputs{points, features, boxes};
+  if constexpr (kCells) {
+    const int64_t side = sized(state, 12);
+    measure(state, [&] { return roi_voxel_pool(inputs, {.shape = {side, side, side}}); });
+  } else {
+    measure(state, [&] { return roi_point_pool(inputs, {.count = sized(state, 512)}); });
+  }
+}
+
 BENCHMARK(box_overlap)->Apply(both_sizes);
 BENCHMARK(iou_3d_with_backward)->Apply(both_sizes);
 BENCHMARK(scattered_nms)->Apply(both_sizes);
 BENCHMARK(shuffled_points_in_boxes)->Apply(both_sizes);
+BENCHMARK(pooled_boxes<false>)->Name("roi_point_pool")->Apply(both_sizes);
+BENCHMARK(pooled_boxes<true>)->Name("roi_voxel_pool")->Apply(both_sizes);
 
 }  // namespace
 }  // namespace bevops::bench

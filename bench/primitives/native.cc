@@ -8,6 +8,7 @@
 #include "cpu/group_by.h"
 #include "cpu/segments.h"
 #include "cpu/sort.h"
+#include "cpu/tables.h"
 #include "workload.h"
 
 namespace bevops::bench {
@@ -91,19 +92,29 @@ void primitive_segment_sums(benchmark::State& state) {
   std::iota(rows.begin(), rows.end(), 0);
   std::ranges::shuffle(rows, engine());
   std::vector<int64_t> starts(kKeys + 1);
-  std::vector<int64_t> of_row(kItems);
-  for (int64_t place = 0; place < kItems; ++place) {
-    of_row[rows[place]] = place / kLength;
-    starts[(place / kLength) + 1] = place + 1;
-  }
-  const Segments segments{kKeys, starts.data(), rows.data(),
-                          IndexVector(ArrayView(of_row.data(), {kItems}))};
+  for (int64_t key = 0; key <= kKeys; ++key) starts[key] = key * kLength;
+  const Segments segments{kKeys, starts.data(), rows.data()};
   const Array source = uniform({kItems, kChannels}, 0, {1});
   std::vector<float> sums(kKeys * kChannels);
   Plan plan;
-  const SegmentPlan summing(plan, {kItems, kChannels}, DType::kFloat32, Reduction::kSum, kOneCore);
+  const SegmentPlan summing(plan, {kItems, kChannels}, DType::kFloat32, 1);
   measure_in_job(state, plan, [&](const Job& job) {
-    reduce_segments(summing, job, segments, rows_of(source), matrix_of(sums.data(), kChannels));
+    reduce_segments(summing, job, segments, Reduction::kSum, rows_of(source),
+                    {matrix_of(sums.data(), kChannels)});
+    return sums.data();
+  });
+}
+
+void primitive_table_sums(benchmark::State& state) {
+  constexpr int64_t kChannels = 4;
+  const auto keys = random_keys<int64_t>(kKeys);
+  const Array source = uniform({kItems, kChannels}, 0, {1});
+  std::vector<float> sums(kKeys * kChannels);
+  Plan plan;
+  const TablePlan summing(plan, {kItems, kChannels}, kKeys, DType::kFloat32, false, kOneCore);
+  measure_in_job(state, plan, [&](const Job& job) {
+    reduce_in_tables(summing, job, IndexVector(ArrayView(keys.data(), {kItems})), Reduction::kSum,
+                     rows_of(source), {matrix_of(sums.data(), kChannels)});
     return sums.data();
   });
 }
@@ -114,6 +125,7 @@ BENCHMARK(primitive_group_by)->Unit(benchmark::kMicrosecond);
 BENCHMARK(primitive_coordinate_map)->Unit(benchmark::kMicrosecond);
 BENCHMARK(primitive_coordinate_map_by_std)->Unit(benchmark::kMicrosecond);
 BENCHMARK(primitive_segment_sums)->Unit(benchmark::kMicrosecond);
+BENCHMARK(primitive_table_sums)->Unit(benchmark::kMicrosecond);
 
 }  // namespace
 }  // namespace bevops::bench
