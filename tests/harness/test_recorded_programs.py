@@ -76,12 +76,22 @@ def test_reals_follow_tensors(name, record, device):
     assert_follows(record, function, *([torch.tensor(r), *inputs] for r in (0.25, 0.75)))
 
 
+# Each takes seconds, and has only kinds of option that roi_align or scatter has.
+ALIKE_IN_OPTIONS = {
+    "deform_conv2d",
+    "roi_align_rotated",
+    "roi_point_pool",
+    "roi_voxel_pool",
+    "scatter_softmax",
+}
+
+
 @pytest.mark.parametrize(
     ("integer", "real"),
     [(np.int64, np.float64), (torch.tensor, torch.tensor)],
     ids=["numpy", "tensor"],
 )
-@pytest.mark.parametrize("name", COUNTS | REALS)
+@pytest.mark.parametrize("name", [name for name in COUNTS | REALS if name not in ALIKE_IN_OPTIONS])
 def test_compiles_with_scalars_as_options(name, integer, real, device):
     def options(given):
         return from_each([COUNTS], name, given[0]) | from_each([REALS], name, given[1])
