@@ -19,8 +19,9 @@ struct SpreadGradient {
 
   __device__ Real share(int64_t row, int64_t channel) const {
     const int64_t group = index[row];
+    // Only voxel_reduce's index comes unchecked, so the message has its name for it.
     BEVOPS_DEVICE_ASSERT(group >= -1 && group < groups.count,
-                         "an index must be from -1 to the last row of grad");
+                         "inverse must be from -1 to the last row of grad");
     if (group < 0) return 0;
     if (winners != nullptr && winners[(group * channels.size()) + channel] != row) return 0;
     const Real whole = load<Real>(grad, group, channel);
