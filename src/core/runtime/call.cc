@@ -164,7 +164,7 @@ uint64_t Call::fingerprint() const {
     std::visit(
         [&]<class T>(const T& held) {
           if constexpr (std::is_same_v<T, Dims>) {
-            for (const int64_t number : held) mix(number + 1);
+            for (const int64_t number : held) mix(static_cast<uint64_t>(number) + 1);
           } else {
             mix(std::hash<T>{}(held));
           }
