@@ -254,6 +254,13 @@ TEST_P(Backends, RoiAlignMovesSamplesExactlyAPixelOutsideToTheEdge) {
   }
 }
 
+TEST(RoiAlign, TakesTheLargestOutputSizeForNoBoxes) {
+  const Array output =
+      roi_align(ArraySpec(DType::kFloat32, {0, 1, 1, 1}), ArraySpec(DType::kFloat32, {0, 5}),
+                {.output_size = {1, INT64_MAX}});
+  EXPECT_TRUE(output.spec.shape == (Dims{0, 1, 1, INT64_MAX}));
+}
+
 TEST_P(Backends, RoiAlignRefusesAnImagePastTheEnd) {
   const Tensor input = uniform(DType::kFloat32, {2, 1, 3, 3}, 0, 1);
   const Tensor boxes = tensor(DType::kFloat32, {1, 5}, [] { return 2; });
