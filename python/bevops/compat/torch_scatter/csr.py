@@ -14,6 +14,7 @@ from bevops.compat.torch_scatter.groups import (
     broadcast,
     check_integers,
     check_out,
+    needs_winners,
     reducible,
 )
 
@@ -68,8 +69,8 @@ def _segment(src: Tensor, indptr: Tensor, reduce: Reduction, with_places: bool) 
     length, values = src.shape[dim], reducible(src)
 
     def run(rows: Tensor, ptr: Tensor) -> list[Tensor]:
-        if with_places:
-            return list(bevops.segment(rows, ptr, reduce, return_indices=True))
+        if with_places or needs_winners(rows, reduce):
+            return list(bevops.segment(rows, ptr, reduce, return_indices=True))[: 1 + with_places]
         return [bevops.segment(rows, ptr, reduce)]
 
     if indptr.ndim == 1:

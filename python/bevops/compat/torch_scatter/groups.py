@@ -42,6 +42,11 @@ def reducible(values: Tensor) -> Tensor:
     return values.long() if is_narrow else values
 
 
+def needs_winners(src: Tensor, reduce: Reduction) -> bool:
+    """With them the backward pass does not read `src`, which its owner may then change in place."""
+    return reduce in ("min", "max") and src.requires_grad and torch.is_grad_enabled()
+
+
 class Groups:
     """The rows of tensors shaped like `src`, and the group of each.
 
@@ -118,6 +123,8 @@ class Groups:
             ) from None
 
     def reduce(self, src: Tensor, reduce: Reduction) -> Tensor:
+        if needs_winners(src, reduce):
+            return self.extremes(src, reduce)[0]
         reduced = self._run(bevops.scatter, reducible(src), reduce)
         return self._restored(reduced, self.size).to(src.dtype)
 

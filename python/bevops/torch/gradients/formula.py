@@ -33,7 +33,7 @@ def _parameters(name: str) -> dict[str, Any]:
 def derivative_of(name: str, *, reads: Reads | None = None) -> Callable[[Formula], Formula]:
     """Registers a formula. It `reads` the named inputs and outputs, by default every input.
 
-    Only those are kept alive. Of any other input it sees the shape and the type.
+    Only those are kept alive. Of any other input it sees the shape, type and strides.
     """
     declared, parameters = schema(name), _parameters(name)
     input_names = [entry.name for entry in declared.inputs]
@@ -47,7 +47,9 @@ def derivative_of(name: str, *, reads: Reads | None = None) -> Callable[[Formula
         ctx.saved_names = saved = listed(given) if callable(listed) else listed
         ctx.save_for_backward(*(tensors[key] for key in saved))
         ctx.unsaved = {entry.name: given[entry.name] for entry in declared.attributes} | {
-            key: SimpleNamespace(shape=given[key].shape, dtype=given[key].dtype)
+            key: SimpleNamespace(
+                shape=given[key].shape, dtype=given[key].dtype, strides=given[key].stride()
+            )
             for key in input_names
             if key not in saved
         }

@@ -13,12 +13,19 @@ def _is_extreme(arguments: dict[str, Any]) -> bool:
 
 
 def _register(name: str, groups: str) -> None:
-    # Sums and means do not keep their values alive.
-    @derivative_of(
-        name, reads=lambda given: (groups, "values") if _is_extreme(given) else (groups,)
-    )
+    def reads(arguments: dict[str, Any]) -> tuple[str, ...]:
+        """The values are kept alive only if nothing else tells which rows won."""
+        if arguments["return_indices"]:
+            return ("indices",)
+        return (groups, "values") if _is_extreme(arguments) else (groups,)
+
+    @derivative_of(name, reads=reads)
     def first(arguments: dict[str, Any], needed: set[str], grad: Tensor, *_: Any) -> Gradients:
         values = arguments["values"]
+        if arguments["return_indices"]:
+            # Row 0 takes the empty groups.
+            zeros = grad.new_zeros(()).expand(values.shape[0] + 1, *values.shape[1:])
+            return {"values": zeros.scatter(0, arguments["indices"] + 1, grad)[1:]}
         if not _is_extreme(arguments):
             values = grad.new_zeros((), dtype=values.dtype).expand(values.shape)
         return {"values": again(f"{name}_backward", arguments, grad=grad, values=values)}

@@ -211,3 +211,14 @@ def test_long_sums_do_not_drift(device, name):
     boxes = one_box(name, 0, 0, 1, 1).to(device).expand(count, -1)
     grad = getattr(bevops, f"{name}_backward")(tenth.expand(count, 1, 1, 1), tenth, boxes, 1)
     assert grad.item() == pytest.approx(count / 10, rel=2e-5)
+
+
+@pytest.mark.parametrize("memory_format", [torch.contiguous_format, torch.channels_last])
+def test_images_may_change_before_the_backward_pass(memory_format):
+    images = torch.randn(1, 2, 6, 6).contiguous(memory_format=memory_format).requires_grad_()
+    box, hidden = torch.tensor([[0.0, 1, 1, 4, 4]]), images * 1
+    pooled = bevops.roi_align(hidden, box, 2)
+    hidden.relu_()
+    (grad,) = torch.autograd.grad(pooled.sum(), images)
+    assert_close(grad, torch.autograd.grad(oracles.roi_align(images, box, 2).sum(), images)[0])
+    assert grad.is_contiguous(memory_format=memory_format)
