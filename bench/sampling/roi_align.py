@@ -59,8 +59,6 @@ def _onnx_runtime(image: Tensor, boxes: Tensor, bins: int, ratio: int) -> Peer:
 
 def _openvino(image: Tensor, boxes: Tensor, bins: int, ratio: int) -> Peer:
     def make_node(ops: Any, *inputs: Any) -> Any:
-        if boxes.shape[1] == 6:
-            return ops.roi_align_rotated(*inputs, bins, bins, ratio, SCALE, True)
         return ops.roi_align(*inputs, bins, bins, ratio, SCALE, "avg", "half_pixel_for_nn")
 
     return openvino(make_node, image, boxes[:, 1:], boxes[:, 0].int())
@@ -97,10 +95,10 @@ def contest(
     peers: dict[str, Callable[[], Peer]] = {"mmcv": lambda: Peer(timed(_mmcv))}
     if not rotated:
         peers["torchvision"] = lambda: Peer(timed(_torchvision))
-    if not (setting.on_gpu or backward) and dtype == torch.float32:
+    # OpenVINO's rotated form takes over a minute for each call of the listed size.
+    if not (setting.on_gpu or backward or rotated) and dtype == torch.float32:
         peers["OpenVINO"] = partial(_openvino, image, boxes, bins, ratio)
-        if not rotated:
-            peers["ONNX Runtime"] = partial(_onnx_runtime, image, boxes, bins, ratio)
+        peers["ONNX Runtime"] = partial(_onnx_runtime, image, boxes, bins, ratio)
     ours = timed(getattr(bevops, _operator(rotated)), channels_last)
     return Contest(ours, peers, tolerance=feature_tolerance(dtype, False))
 

@@ -53,10 +53,11 @@ HWY_INLINE int64_t count_true(D d, hn::Mask<D> mask) {
 // Bit i is lane i.
 template <class D>
 HWY_INLINE uint32_t bits_of(D d, hn::Mask<D> mask) {
-  static_assert(std::endian::native == std::endian::little);
   std::array<uint8_t, 8> bytes{};
   hn::StoreMaskBits(d, mask, bytes.data());
-  return static_cast<uint32_t>(std::bit_cast<uint64_t>(bytes));
+  // Only the bytes that were written, since a wider load would wait for their store.
+  static_assert(kLanes<D> <= 16);
+  return kLanes<D> <= 8 ? bytes[0] : bytes[0] | (uint32_t{bytes[1]} << 8);
 }
 
 // Loads `count` lanes, or all of them if there are fewer, and touches no memory beyond. The other

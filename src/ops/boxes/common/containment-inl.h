@@ -22,6 +22,13 @@ HWY_NOINLINE inline void place_in_double(const BoxLanes& box, const float* x, co
   });
 }
 
+// Two comparisons, since masks are slower than arithmetic.
+template <class V>
+HWY_INLINE auto is_within(const BoxBounds<V>& bounds, V x, V y) {
+  return hn::And(hn::Clamp(x, bounds.low_x, bounds.high_x) == x,
+                 hn::Clamp(y, bounds.low_y, bounds.high_y) == y);
+}
+
 // Calls visit(first, inside) for the vectors of points that come near the box. A point's x, y and z
 // are `pitch` apart, and spare lanes have NaN for x.
 template <class Real, class Visit>
@@ -32,9 +39,7 @@ HWY_INLINE void for_each_vector_near(const BoxLanes& lanes,
   for (int64_t i = range.begin; i < range.end; i += kLanes<decltype(d)>) {
     const auto x = hn::LoadU(d, points + i);
     const auto y = hn::LoadU(d, points + pitch + i);
-    // Two comparisons, since masks are slower than arithmetic.
-    auto near = hn::And(hn::Clamp(x, bounds.low_x, bounds.high_x) == x,
-                        hn::Clamp(y, bounds.low_y, bounds.high_y) == y);
+    auto near = is_within(bounds, x, y);
     if (HWY_LIKELY(hn::AllFalse(d, near))) continue;
     near = hn::And(near, is_between_faces(lanes.height(d), hn::LoadU(d, points + (2 * pitch) + i)));
     const auto box = lanes.box(d);

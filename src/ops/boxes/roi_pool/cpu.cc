@@ -1,7 +1,7 @@
 // The RoI pools on the CPU.
 #include <cstring>
 
-#include "cpu/counting_sort.h"
+#include "cpu/sort.h"
 #include "cpu/vector_backend.h"
 #include "ops/boxes/roi_pool/cpu_plan.h"
 
@@ -83,48 +83,47 @@ void gather_points(const PoolPlan& plan, const Job& job) {
       });
 }
 
-// The points that each cell of a box keeps.
+// The points that each occupied cell of a box keeps. plan.occupied lists those cells, in order.
 template <class Real>
 Segments points_by_cell(const PoolPlan& plan, const Job& job, int64_t worker,
                         const BoxMembers<Real>& members, int64_t box) {
+  constexpr int kCellShift = 32;
   const PoolProblem& problem = plan.problem;
-  const std::span<int64_t> found = members.find(box, problem.points);
+  const std::span<int64_t> found = members.find(box, problem.most_points > 0 ? problem.points : 0);
   int32_t* const cells = job.at(plan.cells, worker);
-  int32_t* const counters = job.at(plan.counters, worker);
-  int64_t size = std::ssize(found);
-  if (size > 0) members.find_cells(box, found, cells);
-  if (size > problem.most_points) {
-    std::fill_n(counters, problem.cells, 0);
-    size = 0;
-    for (int64_t i = 0; i < std::ssize(found); ++i) {
-      found[size] = found[i];
-      cells[size] = cells[i];
-      size += counters[cells[i]]++ < problem.most_points ? 1 : 0;
-    }
-  }
+  members.find_cells(box, found, cells);
+  const std::span entries(job.at(plan.entries, 2 * worker), found.size());
+  for (size_t i = 0; i < found.size(); ++i)
+    entries[i] = (static_cast<uint64_t>(cells[i]) << kCellShift) | found[i];
+  const int bits = std::bit_width(static_cast<uint64_t>(problem.cells - 1));
+  const uint64_t* const sorted =
+      radix_sort(entries, job.at(plan.entries, (2 * worker) + 1), {kCellShift, kCellShift + bits});
 
   int64_t* const starts = job.at(plan.starts, worker);
-  int64_t* const order = job.at(plan.order, worker);
-  const CountingSort<int32_t, OnePart> sort{{}, size, problem.cells, counters};
-  const auto cell_of = [cells](int64_t i) { return cells[i]; };
-  sort.count(cell_of);
-  sort.add_up([starts](int64_t cell, int32_t place) { starts[cell] = place; });
-  starts[problem.cells] = size;
-  sort.place(cell_of, [=](Range range, auto place_of) {
-    for_each_index(range, [=](int64_t i) { order[place_of(i)] = found[i]; });
-  });
-  return {problem.cells, starts, order};
+  int64_t* const occupied = job.at(plan.occupied, worker);
+  int64_t count = 0;
+  int64_t kept = 0;
+  for (const uint64_t entry : std::span(sorted, found.size())) {
+    const auto cell = static_cast<int64_t>(entry >> kCellShift);
+    if (count == 0 || occupied[count - 1] != cell) {
+      occupied[count] = cell;
+      starts[count++] = kept;
+    }
+    if (kept - starts[count - 1] < problem.most_points)
+      found[kept++] = static_cast<uint32_t>(entry);
+  }
+  starts[count] = kept;
+  return {count, starts, found.data()};
 }
 
-// Drops the empty cells, and lists the others in `occupied`.
-Segments without_empty(const Segments& cells, int64_t* starts, int64_t* occupied) {
-  int64_t count = 0;
-  for (int64_t cell = 0; cell < cells.count; ++cell) {
-    if (cells.size(cell) == 0) continue;
-    occupied[count] = cell;
-    starts[++count] = cells.starts[cell + 1];
+// Moves the first `count` rows to their `places`, which rise, and clears all the others.
+void spread_rows(std::byte* rows, int64_t row_bytes, int64_t all, const int64_t* places,
+                 int64_t count) {
+  std::memset(rows + (count * row_bytes), 0, (all - count) * row_bytes);
+  for (int64_t i = count - 1; i >= 0 && places[i] > i; --i) {
+    std::memcpy(rows + (places[i] * row_bytes), rows + (i * row_bytes), row_bytes);
+    std::memset(rows + (i * row_bytes), 0, row_bytes);
   }
-  return {count, starts, cells.rows};
 }
 
 template <class Real>
@@ -134,21 +133,22 @@ void pool_cells(const PoolPlan& plan, const Job& job) {
       plan, job, [&](int64_t worker, const auto& members, int64_t scene, int64_t box) {
         const Matrix pooled = matrix_of(job.outputs[0], problem.channels, 1)
                                   .from(((scene * problem.boxes) + box) * problem.cells);
-        reduce_segments_in(worker, plan.segments, job,
-                           points_by_cell(plan, job, worker, members, box), problem.reduce,
+        const Segments cells = points_by_cell(plan, job, worker, members, box);
+        reduce_segments_in(worker, plan.segments, job, cells, problem.reduce,
                            features_of(job, scene), {pooled});
+        spread_rows(pooled.data, problem.channels * size_of(pooled.dtype), problem.cells,
+                    job.at(plan.occupied, worker), cells.count);
       });
 }
 
-void add_cell_grads(const PoolPlan& plan, const Job& job, int64_t worker, const Segments& all,
+void add_cell_grads(const PoolPlan& plan, const Job& job, int64_t worker, const Segments& cells,
                     ConstMatrix features, ConstMatrix grad) {
   const PoolProblem& problem = plan.problem;
   const int64_t width = problem.channels;
-  int64_t* const occupied = job.at(plan.occupied, worker);
+  const int64_t* const occupied = job.at(plan.occupied, worker);
   double* const grads = job.at(plan.grads, worker);
   double* const sums = job.at(plan.sums, worker);
   int32_t* const winners = job.at(plan.winners, worker);
-  const Segments cells = without_empty(all, job.at(plan.starts, worker), occupied);
   bevops::load_picked_rows(grad, occupied, matrix_of(grads, width), {cells.count, width});
   if (is_extreme(problem.reduce)) {
     reduce_segments_in(worker, plan.segments, job, cells, problem.reduce, features,

@@ -10,14 +10,13 @@ void plan_cells(PoolPlan& plan, bool backward) {
   const PoolProblem& problem = plan.problem;
   const int64_t workers = plan.split.workers;
   plan.cells = reserve<int32_t>(plan, problem.points + kMaxLanes, workers);
-  plan.counters = reserve<int32_t>(plan, problem.cells, workers);
-  plan.starts = reserve<int64_t>(plan, problem.cells + 1, workers);
-  plan.order = reserve<int64_t>(plan, problem.points, workers);
+  plan.entries = reserve<uint64_t>(plan, problem.points, 2 * workers);
+  const int64_t occupied = std::min(problem.cells, problem.points);
+  plan.starts = reserve<int64_t>(plan, occupied + 1, workers);
+  plan.occupied = reserve<int64_t>(plan, occupied, workers);
   // No span is a task of its own here.
   plan.segments = {plan, {0, problem.channels}, problem.real, workers};
   if (!backward) return;
-  const int64_t occupied = std::min(problem.cells, problem.points);
-  plan.occupied = reserve<int64_t>(plan, occupied, workers);
   plan.grads = reserve<double>(plan, checked_product(occupied, problem.channels), workers);
   plan.winners = reserve<int32_t>(plan, occupied * problem.channels, workers);
   plan.sums = reserve<double>(plan, checked_product(problem.points, problem.channels), workers);
@@ -30,7 +29,7 @@ void plan_on_cpu(PoolPlan& plan, const Call& call, const Platform& platform) {
   const bool backward = form(call).grad >= 0;
   const ArraySpec& points = call.input(form(call).points);
   plan.distinct_scenes = rotated::scenes_in(without_repeats(points, 0, points.rank() - 3));
-  plan.pitch = column_pitch(problem.points);
+  plan.pitch = column_pitch(round_up(problem.points, PoolPlan::kMarkedTogether));
   // split_columns fills a fourth.
   plan.columns = reserve(plan, problem.real, 4 * plan.pitch, plan.distinct_scenes);
 
@@ -45,7 +44,7 @@ void plan_on_cpu(PoolPlan& plan, const Call& call, const Platform& platform) {
   const int64_t workers = plan.split.workers;
   plan.prepared =
       reserve<std::byte>(plan, kMaxLanes * rotated::BoxTile::bytes_per_box(true), workers);
-  plan.members = reserve<int64_t>(plan, problem.points, workers);
+  plan.members = reserve<int64_t>(plan, problem.points + 1, workers);
   if (form(call).has_cells) return plan_cells(plan, backward);
   plan.rows = reserve(plan, problem.real, checked_product(PoolPlan::kRowsPerCopy, problem.channels),
                       workers);

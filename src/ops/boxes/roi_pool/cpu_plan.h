@@ -10,6 +10,7 @@ namespace bevops::roi_pool {
 
 struct PoolPlan : Plan {
   static constexpr int64_t kBoxesPerTask = 4;
+  static constexpr int64_t kMarkedTogether = 64;  // points, as the bits of a word
   static constexpr int64_t kRowsPerCopy = 64;
 
   PoolProblem problem;
@@ -22,8 +23,9 @@ struct PoolPlan : Plan {
   Region<std::byte> prepared;  // a BoxTile
   Region<int64_t> members;
   NumberRegion rows;  // of features, on their way
-  Region<int32_t> cells, counters;
-  Region<int64_t> starts, order, occupied;
+  Region<int32_t> cells;
+  Region<uint64_t> entries;  // two lists
+  Region<int64_t> starts, occupied;
   Region<double> grads, sums;
   Region<int32_t> winners;
   SegmentPlan segments;

@@ -34,7 +34,7 @@ void split_points(const roi_pool::PoolPlan& plan, const Job& job) {
                                     columns + own.begin, plan.pitch);
                       if (own.end < count) return;
                       for (const int64_t axis : {0, 1})
-                        std::fill_n(columns + (axis * plan.pitch) + count, kMaxLanes, NAN);
+                        std::fill_n(columns + (axis * plan.pitch) + count, plan.pitch - count, NAN);
                     });
 }
 
@@ -58,18 +58,21 @@ class BoxMembers {
 
   // In index order, up to `most`.
   HWY_NOINLINE HWY_FLATTEN std::span<int64_t> find(int64_t box, int64_t most) const {
-    constexpr int64_t kPointsPerLook = 2048;
     const BoxLanes lanes{tile_, box - first_, true};
     const auto bounds = bounds_of(lanes.box(D()));
     int64_t* const members = members_;
     int64_t found = 0;
     for (int64_t first = 0; first < problem_.points && found < most; first += kPointsPerLook) {
       checkpoint_before(problem_.points - first);
-      for_each_vector_near(lanes, bounds, points_, pitch_,
-                           {first, std::min(first + kPointsPerLook, problem_.points)},
+      Candidates near;
+      list_candidates(bounds, {first, std::min(first + kPointsPerLook, problem_.points)}, near);
+      for_each_vector_near(lanes, bounds, near.columns, kCandidatePitch, {0, near.count},
                            [&](int64_t i, hn::Mask<D> inside) HWY_ATTR {
-                             for (uint32_t bits = bits_of(D(), inside); bits != 0; bits &= bits - 1)
-                               members[found++] = i + std::countr_zero(bits);
+                             const uint32_t bits = bits_of(D(), inside);
+                             for (int64_t lane = 0; lane < kLanes<D>; ++lane) {
+                               members[found] = first + near.places[i + lane];
+                               found += (bits >> lane) & 1;
+                             }
                            });
     }
     return {members, static_cast<size_t>(std::min(found, most))};
@@ -102,6 +105,51 @@ class BoxMembers {
   }
 
  private:
+  static constexpr int64_t kMarkedTogether = roi_pool::PoolPlan::kMarkedTogether;
+  static constexpr int64_t kPointsPerLook = 1024;
+  static constexpr int64_t kCandidatePitch = kPointsPerLook + kMaxLanes;
+
+  struct Candidates {
+    int64_t count;
+    Real columns[3 * kCandidatePitch];
+    uint16_t places[kCandidatePitch];
+  };
+
+  // Points may come in no order, so a branch on each vector would often be mispredicted. Those
+  // within the bounds are marked with none, and then packed.
+  HWY_INLINE void list_candidates(const BoxBounds<hn::Vec<D>>& bounds, Range points,
+                                  Candidates& near) const {
+    const Real* const first = points_ + points.begin;
+    const int64_t pitch = pitch_;
+    int64_t count = 0;
+    for (int64_t word = 0; word < points.size(); word += kMarkedTogether) {
+      uint64_t bits = 0;
+      BEVOPS_UNROLL
+      for (int64_t i = 0; i < kMarkedTogether; i += kLanes<D>) {
+        const auto x = hn::LoadU(D(), first + word + i);
+        bits |=
+            uint64_t{bits_of(D(), is_within(bounds, x, hn::LoadU(D(), first + pitch + word + i)))}
+            << i;
+      }
+      // Most words have two at most, which then need no branch.
+      do {
+        BEVOPS_UNROLL
+        for (int i = 0; i < 2; ++i, bits &= bits - 1) {
+          near.places[count] = static_cast<uint16_t>(word + std::countr_zero(bits));
+          count += bits != 0 ? 1 : 0;
+        }
+      } while (bits != 0);
+    }
+    for (int64_t i = 0; i < count; ++i) {
+      for (int64_t axis = 0; axis < 3; ++axis)
+        near.columns[(axis * kCandidatePitch) + i] = first[(axis * pitch) + near.places[i]];
+    }
+    for (int64_t axis = 0; axis < 3; ++axis)
+      hn::StoreU(hn::NaN(D()), D(), near.columns + (axis * kCandidatePitch) + count);
+    std::fill_n(near.places + count, kLanes<D>, 0);
+    near.count = count;
+  }
+
   const roi_pool::PoolProblem& problem_;
   const Real* points_;
   int64_t pitch_;

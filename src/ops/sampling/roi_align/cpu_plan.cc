@@ -14,6 +14,17 @@ constexpr int64_t kPartsPerWorker = 8;
 // A guess, since it depends on the boxes.
 constexpr double kTapsPerBin = 16;
 
+// An image that outgrows the last cache, and is read several times over, is faster slab by slab.
+bool is_worth_packing(const RoiProblem& problem) {
+  constexpr double kCachedBytes = 16 << 20;
+  constexpr double kReads = 4;
+  return problem.channels > kPlanarBlock &&
+         approximate_product(problem.pixels(), problem.channels, size_of(problem.real)) >
+             kCachedBytes &&
+         approximate_product(problem.boxes, problem.all_bins(), kTapsPerBin) >
+             approximate_product(problem.images, problem.pixels(), kReads);
+}
+
 void reserve_scratch(RoiPlan& plan, bool backward) {
   const RoiProblem& problem = plan.problem;
   const DType real = problem.real;
@@ -58,7 +69,7 @@ void plan_on_cpu(RoiPlan& plan, const Call& call, const Platform& platform) {
   const int64_t workers = useful_workers(cycles, platform);
   const bool contiguous = features.strides[1] == 1 || problem.channels == 1;
   plan.in_place = contiguous && features.dtype == problem.real && plan.pixels.merge() &&
-                  padded_width(problem.channels) == problem.channels;
+                  padded_width(problem.channels) == problem.channels && !is_worth_packing(problem);
   int64_t block = plan.in_place ? kContiguousBlock : kPlanarBlock;
   // Only a slab's owner adds to it, and a slab that is copied is best copied once.
   while ((backward || !plan.in_place) && block > kMaxLanes &&
