@@ -69,7 +69,7 @@ HWY_NOINLINE HWY_FLATTEN void fold_rows(const RowTile<Total> tile, Range rows,
     const auto is_first = hn::RebindMask(d, hn::Set(di, size) == hn::Zero(di));
     // Vectors may overlap, so all are loaded before any is stored.
     hn::Vec<typename S::D> values[S::kVectors];
-    Indices winners[S::kVectors];
+    Indices winners[S::kVectors];  // NOLINT(misc-const-correctness): only some folds write them
     BEVOPS_UNROLL
     for (int v = 0; v < S::kVectors; ++v) {
       const auto value = hn::LoadU(d, row + strip.at[v]);
@@ -309,14 +309,14 @@ TablePlan::TablePlan(Plan& plan, Extent source, int64_t groups, DType total, boo
   constexpr double kCyclesPerRow = 4;
   const int64_t affordable = std::min(source.rows / kLeastRows,
                                       source.rows / kRowsPerGroup / std::max<int64_t>(groups, 1));
-  const auto count = static_cast<int64_t>(
+  const auto copies = static_cast<int64_t>(
       std::bit_floor(static_cast<uint64_t>(std::clamp<int64_t>(affordable, 1, kMostParts))));
-  parts = split_tasks(count, approximate_product(source.rows, kCyclesPerRow), platform);
+  parts = split_tasks(copies, approximate_product(source.rows, kCyclesPerRow), platform);
   workers = std::max(parts.workers,
-                     useful_workers(approximate_product(count, groups, channels, 0.5), platform));
-  totals = reserve(plan, total, checked_product(groups, channels), count);
-  sizes = reserve(plan, total, groups, count);
-  if (finds_winners) winners = reserve(plan, total, groups * channels, count);
+                     useful_workers(approximate_product(copies, groups, channels, 0.5), platform));
+  totals = reserve(plan, total, checked_product(groups, channels), copies);
+  sizes = reserve(plan, total, groups, copies);
+  if (finds_winners) winners = reserve(plan, total, groups * channels, copies);
   rows = reserve(plan, total, kTileRows * channels, workers);
   keys = reserve<int64_t>(plan, 2 * kTileRows, workers);
 }

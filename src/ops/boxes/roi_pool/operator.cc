@@ -14,7 +14,7 @@ using rotated::rows_per_scene;
 
 template <class Options>
 Schema pool_schema(std::string_view name, std::vector<Attribute> attributes,
-                   std::vector<Output> outputs) {
+                   const std::vector<Output>& outputs) {
   attributes.insert(attributes.end(), {box_3d_format<Options>(), box_origin<Options>(),
                                        attribute("clockwise", &Options::clockwise),
                                        attribute("degrees", &Options::degrees)});
@@ -23,7 +23,7 @@ Schema pool_schema(std::string_view name, std::vector<Attribute> attributes,
                      differentiable({"features", with_or_without_batch({"P", "C"}), floats()}),
                      {"boxes", with_or_without_batch({"T", 7}), floats()}},
           .attributes = std::move(attributes),
-          .outputs = std::move(outputs),
+          .outputs = outputs,
           .default_options = Options{}};
 }
 

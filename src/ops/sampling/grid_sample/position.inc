@@ -57,7 +57,7 @@ class GridPoint {
   BEVOPS_LANEWISE void for_each_tap(Integer integer, Set set, Visit visit) const {
     V weight_x[kTaps];
     V weight_y[kTaps];
-    V weight_z[kTaps];
+    V weight_z[kTaps];  // NOLINT(misc-const-correctness): only a volume writes them
     evaluate(axes_.x.weights, x_, weight_x);
     evaluate(axes_.y.weights, y_, weight_y);
     if constexpr (kRank == 3) evaluate(axes_.z.weights, z_, weight_z);
