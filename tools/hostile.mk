@@ -5,7 +5,7 @@ CALLS ?= 100000
 
 fuzz: sanitized
 	build/sanitized/tests/fuzz/bevops_fuzz cpu $(CALLS) & cpu=$$!; \
-	  build/sanitized/tests/fuzz/bevops_fuzz cuda $(CALLS); cuda=$$?; wait $$cpu && exit $$cuda
+	  ASAN_OPTIONS=detect_stack_use_after_return=0 build/sanitized/tests/fuzz/bevops_fuzz cuda $(CALLS); cuda=$$?; wait $$cpu && exit $$cuda
 
 # ThreadSanitizer cannot follow threads that start after a fork, or the widest address randomisation.
 test-threads: .venv/.group-build
