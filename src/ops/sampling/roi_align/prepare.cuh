@@ -6,6 +6,8 @@
 
 namespace bevops::gpu {
 
+#include "ops/sampling/roi_align/point.inc"
+
 struct PreparedRois {
   PreparedRois() = default;
   PreparedRois(Plan& plan, const roi::RoiProblem& problem);
