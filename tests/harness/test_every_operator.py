@@ -56,7 +56,9 @@ def test_opcheck_of_it_and_its_backward(case, device):
     inputs = case.inputs(device, requires_grad=True)
     with recorded_calls() as calls:
         results_and_gradients(case, inputs)
-    has_backward = f"{case.name}_backward" in bevops.operators()
+    # The indices of extremes say where their gradient goes, with no further call.
+    has_indices = case.options.get("return_indices", False)
+    has_backward = f"{case.name}_backward" in bevops.operators() and not has_indices
     # One runs again to find each point's slot, and the other scatters its rows.
     calls_another = case.name in ("voxelize", "roi_point_pool")
     assert len(calls) == 1 + ((has_backward or calls_another) and bool(case.differentiable))

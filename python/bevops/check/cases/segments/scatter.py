@@ -47,9 +47,7 @@ _SCATTER = OperatorCase(
     twice_differentiable=True,
     large_size=5000,  # CUDA reduces a group of thousands of rows in two levels
 )
-_SEGMENT = replace(
-    _SCATTER, name="segment", make=_by_offsets, options={"reduce": "min", "return_indices": True}
-)
+_SEGMENT = replace(_SCATTER, name="segment", make=_by_offsets, options={"reduce": "min"})
 _SOFTMAX = replace(_SCATTER, name="scatter_softmax", twice_differentiable=False)
 
 CASES = {
@@ -73,7 +71,9 @@ CASES = {
     "segment": _SEGMENT,
     "segment mean, packed": other_kernels(_SEGMENT, {"reduce": "mean"}, row=(24,), groups=2),
     "segment max of integers": _of_integers(
-        other_kernels(_SEGMENT, {"reduce": "max"}, row=(), groups=300, dtype="int32")
+        other_kernels(
+            _SEGMENT, {"reduce": "max", "return_indices": True}, row=(), groups=300, dtype="int32"
+        )
     ),
     "scatter_softmax": _SOFTMAX,
     "scatter_softmax packed, crowded": other_kernels(
