@@ -211,10 +211,14 @@ class Reducer {
 
   void reduce_short(Range segments) const {
     const Reduced to = reduced_.from(segments.begin);
+    if (to.winners.data == nullptr &&
+        segments_.starts[segments.begin] == segments_.starts[segments.end])
+      return clear_matrix(to.values, {segments.size(), width_});
     const bool in_place = to.values.data != nullptr && to.values.dtype == dtype_of<Total>();
     const Matrix totals = in_place ? to.values : matrix_of(totals_, width_);
     fold(segments_.starts + segments.begin, segments.size(), totals);
     for (int64_t i = 0; reduction_ == Reduction::kMean && i < segments.size(); ++i) {
+      if (segments_.size(segments.begin + i) <= 1) continue;
       divide_into_mean(reinterpret_cast<Total*>(totals.data) + (i * totals.row_stride), width_,
                        segments_.size(segments.begin + i));
     }

@@ -164,26 +164,35 @@ bool must_stay_small(const Schema& schema, Device device) {
                              [&](const char* start) { return schema.name.starts_with(start); });
 }
 
-}  // namespace
-
-Arguments draw_arguments(Dice& dice, const Schema& schema, Device device) {
-  Arguments arguments{.options = schema.default_options};
-  const int64_t axes = 1 + dice.below(4);  // of a grid, whose lists have a number for each
-  const bool small = must_stay_small(schema, device);
+std::any draw_options(Dice& dice, const Schema& schema, int64_t axes, bool small) {
+  std::any options = schema.default_options;
   for (Attribute attribute : schema.attributes) {
     if (!attribute.required && dice.one_in(3)) continue;
     if (small) attribute.maximum = std::min(attribute.maximum, 3.0);
-    attribute.set(arguments.options,
+    attribute.set(options,
                   draw_value(dice, attribute, 2 + (4 * std::ssize(schema.attributes)), axes));
   }
+  return options;
+}
 
-  Sizes sizes(dice, schema, arguments.options, axes);
-  const double budget = (dice.one_in(50) ? 3000.0 : 200.0) / (small ? 2 : 1);
-  std::vector<int64_t> plausible;
+void shrink_to(double budget, const Schema& schema, Sizes& sizes) {
   for (const Input& input : schema.inputs) {
     while (elements_in(sizes.of(input)) > budget && sizes.shrink(input)) {
     }
   }
+}
+
+}  // namespace
+
+Arguments draw_arguments(Dice& dice, const Schema& schema, Device device) {
+  const int64_t axes = 1 + dice.below(4);  // of a grid, whose lists have a number for each
+  const bool small = must_stay_small(schema, device);
+  Arguments arguments{.options = draw_options(dice, schema, axes, small)};
+
+  Sizes sizes(dice, schema, arguments.options, axes);
+  const double budget = (dice.one_in(50) ? 3000.0 : 200.0) / (small ? 2 : 1);
+  shrink_to(budget, schema, sizes);
+  std::vector<int64_t> plausible;
   for (const Input& input : schema.inputs) {
     const Dims shape = sizes.of(input);
     if (!input.metadata) plausible.push_back(std::min<int64_t>(shape[0], INT32_MAX));
