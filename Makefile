@@ -91,7 +91,7 @@ bench-cpp: .venv/.group-build
 	touch $@
 
 .venv/.bevops: .venv/.group-build $(SOURCES)
-	@echo 'Building bevops. The first build takes a minute or two.'
+	@echo 'Building bevops. The first build takes several minutes.'
 	$(PIP) '.[clouds]' --no-build-isolation -C build-dir=build/python
 	touch $@
 

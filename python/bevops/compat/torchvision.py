@@ -3,7 +3,7 @@
 docs/guide/libraries.md lists the differences.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache, wraps
 from importlib import import_module
 from typing import Any, ParamSpec
@@ -18,11 +18,11 @@ from bevops.compat._modules import claimed, rebind
 from bevops.compat._scripting import script_as_originals
 from bevops.compat._suppression import suppress
 from bevops.compat._upright import upright_boxes
+from bevops.ops._lists import PerAxis
 
 __all__ = ["batched_nms", "deform_conv2d", "nms", "roi_align"]
 
 Parameters = ParamSpec("Parameters")
-Pair = int | Sequence[int]
 
 _originals: dict[str, Callable[..., Tensor]] = {}
 
@@ -56,9 +56,9 @@ def deform_conv2d(
     offset: Tensor,
     weight: Tensor,
     bias: Tensor | None = None,
-    stride: Pair = (1, 1),
-    padding: Pair = (0, 0),
-    dilation: Pair = (1, 1),
+    stride: PerAxis = (1, 1),
+    padding: PerAxis = (0, 0),
+    dilation: PerAxis = (1, 1),
     mask: Tensor | None = None,
 ) -> Tensor:
     """`bevops.deform_conv2d`, with a contiguous result."""
@@ -71,7 +71,7 @@ def deform_conv2d(
 def roi_align(
     input: Tensor,
     boxes: Tensor | list[Tensor],
-    output_size: Pair,
+    output_size: PerAxis,
     spatial_scale: float = 1.0,
     sampling_ratio: int = -1,
     aligned: bool = False,

@@ -1,7 +1,6 @@
 """mmcv's deformable convolutions. Results have the offsets' type, which autocast chooses."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 from torch import Tensor, nn
@@ -10,6 +9,7 @@ from torch.nn.modules.utils import _pair
 import bevops
 from bevops.compat._errors import own_errors
 from bevops.compat.mmcv.old_names import also_named
+from bevops.ops._lists import PerAxis
 
 __all__ = [
     "DeformConv2d",
@@ -19,8 +19,6 @@ __all__ = [
     "deform_conv2d",
     "modulated_deform_conv2d",
 ]
-
-Pair = int | Sequence[int]
 
 
 def _check_groups(
@@ -43,7 +41,7 @@ def _check_groups(
         )
 
 
-def _output_size(input: Tensor, weight: Tensor, *options: Pair) -> list[int]:
+def _output_size(input: Tensor, weight: Tensor, *options: PerAxis) -> list[int]:
     axes = zip(input.shape[2:], weight.shape[2:], *map(_pair, options), strict=False)
     return [
         (size + 2 * padding - dilation * (taps - 1) - 1) // max(1, stride) + 1
@@ -64,9 +62,9 @@ def deform_conv2d(
     input: Tensor,
     offset: Tensor,
     weight: Tensor,
-    stride: Pair = 1,
-    padding: Pair = 0,
-    dilation: Pair = 1,
+    stride: PerAxis = 1,
+    padding: PerAxis = 0,
+    dilation: PerAxis = 1,
     groups: int = 1,
     deform_groups: int = 1,
     bias: bool = False,
@@ -87,9 +85,9 @@ def modulated_deform_conv2d(
     mask: Tensor,
     weight: Tensor,
     bias: Tensor | None = None,
-    stride: Pair = 1,
-    padding: Pair = 0,
-    dilation: Pair = 1,
+    stride: PerAxis = 1,
+    padding: PerAxis = 0,
+    dilation: PerAxis = 1,
     groups: int = 1,
     deform_groups: int = 1,
 ) -> Tensor:
@@ -109,7 +107,7 @@ class _Convolution(nn.Module):
     conv_offset: nn.Conv2d
 
     def _configure(
-        self, in_channels: int, out_channels: int, *sizes: Pair, groups: int, deform_groups: int
+        self, in_channels: int, out_channels: int, *sizes: PerAxis, groups: int, deform_groups: int
     ) -> None:
         if groups < 1 or in_channels % groups or out_channels % groups:
             raise ValueError(
@@ -124,7 +122,7 @@ class _Convolution(nn.Module):
         self.weight = nn.Parameter(Tensor(out_channels, in_channels // groups, *self.kernel_size))
 
     @property
-    def _options(self) -> tuple[Pair, Pair, Pair, int, int]:
+    def _options(self) -> tuple[PerAxis, PerAxis, PerAxis, int, int]:
         return self.stride, self.padding, self.dilation, self.groups, self.deform_groups
 
     def _add_predictor(self, per_tap: int) -> None:
@@ -161,10 +159,10 @@ class DeformConv2d(_Convolution):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: Pair,
-        stride: Pair = 1,
-        padding: Pair = 0,
-        dilation: Pair = 1,
+        kernel_size: PerAxis,
+        stride: PerAxis = 1,
+        padding: PerAxis = 0,
+        dilation: PerAxis = 1,
         groups: int = 1,
         deform_groups: int = 1,
         bias: bool = False,
@@ -214,10 +212,10 @@ class ModulatedDeformConv2d(_Convolution):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: Pair,
-        stride: Pair = 1,
-        padding: Pair = 0,
-        dilation: Pair = 1,
+        kernel_size: PerAxis,
+        stride: PerAxis = 1,
+        padding: PerAxis = 0,
+        dilation: PerAxis = 1,
         groups: int = 1,
         deform_groups: int = 1,
         bias: bool | str = True,

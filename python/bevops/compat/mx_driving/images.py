@@ -1,7 +1,6 @@
 """mx_driving's operators on images and volumes."""
 
-from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -11,9 +10,8 @@ from bevops.compat import mmcv
 from bevops.compat._errors import own_errors
 from bevops.compat._types import under_autocast, widened
 from bevops.compat.mx_driving.arrays import multi_scale_deformable_attn
+from bevops.ops._lists import PerAxis
 from bevops.ops.sampling.grid_sample import Mode, PaddingMode
-
-Pair: TypeAlias = int | Sequence[int]
 
 
 @own_errors(input="x", deform_groups="deformable_groups")
@@ -21,9 +19,9 @@ def deform_conv2d(
     x: Tensor,
     offset: Tensor,
     weight: Tensor,
-    stride: Pair = 1,
-    padding: Pair = 0,
-    dilation: Pair = 1,
+    stride: PerAxis = 1,
+    padding: PerAxis = 0,
+    dilation: PerAxis = 1,
     groups: int = 1,
     deformable_groups: int = 1,
     bias: bool = False,
@@ -41,9 +39,9 @@ def modulated_deform_conv2d(
     mask: Tensor,
     weight: Tensor,
     bias: Tensor | None = None,
-    stride: Pair = 1,
-    padding: Pair = 0,
-    dilation: Pair = 1,
+    stride: PerAxis = 1,
+    padding: PerAxis = 0,
+    dilation: PerAxis = 1,
     groups: int = 1,
     deformable_groups: int = 1,
 ) -> Tensor:
@@ -97,6 +95,6 @@ def roi_align_rotated(
 
 
 @own_errors()
-def npu_max_pool2d(x: Tensor, kernel_size: Pair, stride: Pair, padding: Pair) -> Tensor:
+def npu_max_pool2d(x: Tensor, kernel_size: PerAxis, stride: PerAxis, padding: PerAxis) -> Tensor:
     window: Any = kernel_size, stride, padding
     return torch.max_pool2d(x, *window)

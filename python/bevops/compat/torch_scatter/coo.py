@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from bevops.compat.torch_scatter.groups import Groups, check_out
+from bevops.compat.torch_scatter.groups import Groups, written
 from bevops.compat.torch_scatter.scatters import (
     OWN_ERRORS,
     scatter,
@@ -103,7 +103,4 @@ def gather_coo(src: Tensor, index: Tensor, out: Tensor | None = None) -> Tensor:
     except (IndexError, RuntimeError):
         groups.require_in_range()  # Looking only now spares CUDA a synchronisation.
         raise
-    if out is None:
-        return gathered
-    check_out(out, gathered)
-    return out.copy_(gathered)
+    return written(out, gathered)

@@ -16,6 +16,7 @@ from bevops.compat.torch_scatter.groups import (
     check_out,
     needs_winners,
     reducible,
+    written,
 )
 
 __all__ = [
@@ -92,13 +93,6 @@ def _segment(src: Tensor, indptr: Tensor, reduce: Reduction, with_places: bool) 
     return [results[0].contiguous().to(src.dtype), *[each.contiguous() for each in results[1:]]]
 
 
-def _written(out: Tensor | None, result: Tensor) -> Tensor:
-    if out is None:
-        return result
-    check_out(out, result)
-    return out.copy_(result)
-
-
 @_OWN_ERRORS
 def segment_csr(
     src: Tensor, indptr: Tensor, out: Tensor | None = None, reduce: str = "sum"
@@ -110,8 +104,8 @@ def segment_csr(
         # torch_scatter rounds towards 0 here, and bevops down.
         sums = _segment(src.long(), indptr, "sum", False)[0]
         counts = broadcast(indptr.diff().clamp(min=1), sums, indptr.ndim - 1)
-        return _written(out, sums.div(counts, rounding_mode="trunc").to(src.dtype))
-    return _written(out, _segment(src, indptr, _REDUCTIONS[reduce], False)[0])
+        return written(out, sums.div(counts, rounding_mode="trunc").to(src.dtype))
+    return written(out, _segment(src, indptr, _REDUCTIONS[reduce], False)[0])
 
 
 @_OWN_ERRORS
@@ -138,7 +132,7 @@ def segment_min_csr(
 ) -> tuple[Tensor, Tensor]:
     """Each segment's least value, and its place. An empty one gives 0 and the axis's length."""
     best, places = _segment(src, indptr, "min", True)
-    return _written(out, best), places
+    return written(out, best), places
 
 
 @_OWN_ERRORS
@@ -147,7 +141,7 @@ def segment_max_csr(
 ) -> tuple[Tensor, Tensor]:
     """Each segment's greatest value, and its place. An empty one gives 0 and the axis's length."""
     best, places = _segment(src, indptr, "max", True)
-    return _written(out, best), places
+    return written(out, best), places
 
 
 @_OWN_ERRORS

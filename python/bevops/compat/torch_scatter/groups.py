@@ -36,6 +36,13 @@ def check_out(out: Tensor, result: Tensor) -> None:
         )
 
 
+def written(out: Tensor | None, result: Tensor) -> Tensor:
+    if out is None:
+        return result
+    check_out(out, result)
+    return out.copy_(result)
+
+
 def reducible(values: Tensor) -> Tensor:
     """The operators take no integers narrower than int32."""
     is_narrow = not values.is_floating_point() and values.element_size() < 4
