@@ -78,7 +78,7 @@ _BOTH = False, True
 _PADDINGS = {"padding_mode": ("zeros", "border", "reflection"), "align_corners": _BOTH}
 _BINS = {"aligned": _BOTH, "sampling_ratio": (0, 3), "spatial_scale": (0.7,)}
 OPTIONS = [
-    *_combinations("grid_sample", mode=("bilinear", "nearest", "bicubic"), **_PADDINGS),
+    # test_portable_edges.py takes an image through every mode and padding.
     *_combinations("grid_sample 3-D", mode=("bilinear", "nearest"), **_PADDINGS),
     *_combinations("roi_align", **_BINS),
     *_combinations("roi_align_rotated", **_BINS, clockwise=(False,)),

@@ -1,7 +1,7 @@
 """Operators written in ONNX's standard ones, for runtimes that do not load bevops's library.
 
 A form is a function of an operator's inputs and options, by their names in the schema. Its
-floating inputs all have the type in which the kernels compute, and its indices are int64.
+floating inputs all have the type in which the kernels compute, and its integers are int64.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -91,10 +91,8 @@ def graph_of(
     }
     real = "float64" if any(each.dtype == "float64" for each in given.values()) else "float32"
     arguments: dict[str, Any] = {entry.name: None for entry in declared.inputs}
-    for entry in declared.inputs:
-        if (value := given.get(entry.name)) is not None:
-            integer = value.dtype if entry.differentiable else "int64"
-            arguments[entry.name] = value.to(real if "float" in value.dtype else integer)
+    for label, value in given.items():
+        arguments[label] = value.to(real if "float" in value.dtype else "int64")
     for attribute in declared.attributes:
         option = options[attribute.name]
         arguments[attribute.name] = _live(graph, attribute) if option is LIVE else option

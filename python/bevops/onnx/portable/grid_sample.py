@@ -69,11 +69,13 @@ def _sampled(
     """An image or a volume at a finite `grid [N,A,B,axes]`, as `[N,C,A,B]`."""
     graph = image.graph
     batch, channels, *sizes = shape
-    # Runtimes lack GridSample for volumes and for float64, and pad a bicubic one each in its way.
-    if len(sizes) == 2 and image.dtype == "float32" and mode != "bicubic":
+    # Runtimes lack GridSample for volumes and for float64. They differ on whether padding moves a
+    # position or its taps, which shows in bicubic borders, in reflected ties and far outside.
+    is_plain = mode != "bicubic" and padding != "reflection"
+    if is_plain and len(sizes) == 2 and image.dtype == "float32":
         return image.apply(
             "GridSample",
-            grid,
+            grid.apply("Clip", -1, 1) if padding == "border" else grid,
             mode="linear" if mode == "bilinear" and graph.opset >= 20 else mode,
             padding_mode=padding,
             align_corners=int(align_corners),

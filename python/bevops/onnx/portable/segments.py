@@ -5,6 +5,7 @@ from typing import Literal
 
 from bevops.onnx.portable.graph import Size, Value, concat
 from bevops.onnx.portable.rows import counts, folded, offsets_passed, rows_or_zeros, sums
+from bevops.onnx.portable.taps import nan_where
 
 
 def bev_pool(
@@ -44,8 +45,9 @@ def segment(values: Value, ptr: Value, reduce: str, return_indices: bool) -> tup
 
 def scatter_softmax(values: Value, index: Value, size: "Size | None") -> Value:
     groups = _Groups(values, index, size)
-    # Whatever a runtime's maximum makes of a NaN, it reaches its whole group through the sum.
-    powers = (groups.rows - groups.extremes("max").take(index)).apply("Exp")
+    shifted = groups.rows - groups.extremes("max").take(index)
+    # A NaN reaches its whole group through the sum. OpenVINO's Exp would make a number of it.
+    powers = shifted.apply("Exp") + nan_where(shifted.is_nan(), shifted.dtype)
     return (powers / groups.sums(powers).take(index)).reshape(*values.shape)
 
 
@@ -69,7 +71,7 @@ class _Groups:
         def shaped(reduced: Value) -> Value:
             return reduced.slice(begin, end).reshape(end - begin, *self.row_shape)
 
-        no_indices = self.graph.value([], "int64")
+        no_indices = self.index.slice(0, 0)  # OpenVINO reads an empty constant as a scalar.
         if reduce in ("sum", "mean"):
             return shaped(self.sums(self.rows) if reduce == "sum" else self.means()), no_indices
         extremes = self.extremes("max" if reduce == "max" else "min")
