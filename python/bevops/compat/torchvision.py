@@ -3,10 +3,9 @@
 docs/guide/libraries.md lists the differences.
 """
 
-from collections.abc import Callable
-from functools import cache, wraps
+from functools import cache
 from importlib import import_module
-from typing import Any, ParamSpec
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -15,16 +14,12 @@ import bevops
 from bevops.compat._boxes import box_rows
 from bevops.compat._errors import own_errors
 from bevops.compat._modules import claimed, rebind
-from bevops.compat._scripting import script_as_originals
+from bevops.compat._originals import keep_originals, or_original
 from bevops.compat._suppression import suppress
 from bevops.compat._upright import upright_boxes
 from bevops.ops._lists import PerAxis
 
 __all__ = ["batched_nms", "deform_conv2d", "nms", "roi_align"]
-
-Parameters = ParamSpec("Parameters")
-
-_originals: dict[str, Callable[..., Tensor]] = {}
 
 
 def _needs_torchvision(value: Any) -> bool:
@@ -33,23 +28,7 @@ def _needs_torchvision(value: Any) -> bool:
     return isinstance(value, torch.fx.Proxy)
 
 
-def _or_original(adapter: Callable[Parameters, Tensor]) -> Callable[Parameters, Tensor]:
-    """After `install()`, torchvision keeps the calls that only it can answer."""
-
-    @wraps(adapter)
-    def choose(*given: Any, **keywords: Any) -> Tensor:
-        original = _originals.get(adapter.__name__)
-        if original and (
-            any(_needs_torchvision(each) for each in (*given, *keywords.values()))
-            or torch.onnx.is_in_onnx_export()
-        ):
-            return original(*given, **keywords)
-        return adapter(*given, **keywords)
-
-    return choose
-
-
-@_or_original
+@or_original(_needs_torchvision)
 @own_errors()
 def deform_conv2d(
     input: Tensor,
@@ -66,7 +45,7 @@ def deform_conv2d(
     return bevops.deform_conv2d(input, offset, weight, bias, *options).contiguous()
 
 
-@_or_original
+@or_original(_needs_torchvision)
 @own_errors()
 def roi_align(
     input: Tensor,
@@ -84,7 +63,7 @@ def roi_align(
     return bevops.roi_align(input, constant, *options).contiguous()
 
 
-@_or_original
+@or_original(_needs_torchvision)
 @own_errors()
 def nms(boxes: Tensor, scores: Tensor, iou_threshold: float) -> Tensor:
     """The indices of the kept `boxes [N,4]`, best score first."""
@@ -92,7 +71,7 @@ def nms(boxes: Tensor, scores: Tensor, iou_threshold: float) -> Tensor:
     return suppress(boxes, scores, iou_threshold, format="xyxy")
 
 
-@_or_original
+@or_original(_needs_torchvision)
 @own_errors(labels="idxs")
 def batched_nms(boxes: Tensor, scores: Tensor, idxs: Tensor, iou_threshold: float) -> Tensor:
     """`nms` in which only boxes with the same entry of `idxs` suppress each other."""
@@ -110,8 +89,5 @@ def install() -> None:
     claimed.add("torchvision")
     library = import_module("torchvision.ops")
     adapters = {name: globals()[name] for name in __all__}
-    script_as_originals(adapters, library)
-    for name, adapter in adapters.items():
-        if getattr(library, name) is not adapter:
-            _originals[name] = getattr(library, name)
+    keep_originals(adapters, vars(library))
     rebind("torchvision", adapters)

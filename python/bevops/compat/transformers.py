@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from bevops.compat._attention import attend_like_grid_sample
 from bevops.compat._errors import own_errors
+from bevops.compat._originals import keep_originals, or_original
 
 __all__ = ["switch"]
 
@@ -17,6 +18,7 @@ Model = TypeVar("Model", bound=nn.Module)
 class DeformableAttention(nn.Module):
     """Takes the arguments of transformers' `MultiScaleDeformableAttention`."""
 
+    @or_original()
     @own_errors(spatial_shapes="value_spatial_shapes")
     def forward(
         self,
@@ -45,11 +47,17 @@ def _parameters(layer: type[nn.Module]) -> list[str]:
     return list(inspect.signature(layer.forward).parameters)
 
 
+def _keep_original(layer: type[nn.Module]) -> None:
+    """Any model's copy serves for all, since it has no state."""
+    keep_originals({"forward": DeformableAttention.forward}, {"forward": layer.forward})
+
+
 def serve_module(name: str) -> None:
     """Switches the models that a modelling file builds from now on, if it has the layer."""
     members = vars(import_module(name))
     layer = members.get("MultiScaleDeformableAttention")
     if layer and _parameters(layer) == _parameters(DeformableAttention):
+        _keep_original(layer)
         members["MultiScaleDeformableAttention"] = DeformableAttention
 
 
@@ -59,6 +67,7 @@ def switch(model: Model) -> Model:
         raise TypeError(f"switch: model must be a torch.nn.Module, got {type(model).__name__}")
     for name, module in list(model.named_modules(remove_duplicate=False)):
         if _is_theirs(module):
+            _keep_original(type(module))
             parent, _, child = name.rpartition(".")
             setattr(
                 model.get_submodule(parent), child, DeformableAttention().train(module.training)

@@ -1,9 +1,13 @@
 """The Python code of mmcv 1.4, which BEVFormer and MapTR pin, after `install()`."""
 
+import sys
+from unittest.mock import Mock
+
 import pytest
 import torch
 from bevops.compat import mmcv as adapter
 from kernel_calls import kernels_that_fit_their_calls
+from plain_export import Model, assert_exports, corner_boxes
 from torch.nn.functional import conv2d
 from torch.testing import assert_close
 
@@ -52,3 +56,18 @@ def test_its_own_autograd_function_runs_on_the_kernels():
     pooled = RoIAlignRotatedFunction.apply(image, torch.tensor([[0.0, 2, 2, 4, 4, 0]]), 4, 1.0, 1)
     assert_close(pooled, image)
     assert_close(torch.autograd.grad(pooled, image, image)[0], image)
+
+
+def test_its_suppression_still_exports_to_onnx(monkeypatch):
+    from mmcv.ops import batched_nms
+
+    # mmcv 1.4 imports this module, which PyTorch has dropped, and does not use it here.
+    monkeypatch.setitem(sys.modules, "torch.onnx.symbolic_registry", Mock())
+
+    def suppress(boxes, scores, labels):
+        return batched_nms(boxes, scores, labels, {"type": "nms", "iou_threshold": 0.2})[0]
+
+    def draw():
+        return corner_boxes(12), torch.rand(12), torch.randint(2, (12,))
+
+    assert_exports(Model(suppress), draw, dynamo=False, opset_version=11)

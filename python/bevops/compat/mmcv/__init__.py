@@ -10,6 +10,7 @@ from importlib import import_module
 from importlib.util import find_spec
 
 from bevops.compat._modules import compiled_or_stand_in, rebind, require_not_imported
+from bevops.compat._originals import keep_originals
 from bevops.compat.mmcv import (
     assign_score,
     attention,
@@ -77,8 +78,10 @@ def install() -> None:
     )
     vars(extension).update({name: getattr(kernels, name) for name in kernels.__all__})
     vars(mmcv)["_ext"] = extension
-    import_module("mmcv.ops")
-    rebind("mmcv.ops", {name: globals()[name] for name in __all__})
+    library = vars(import_module("mmcv.ops"))
+    adapters = {name: globals()[name] for name in __all__}
+    keep_originals(adapters, vars(import_module("mmcv.ops.multi_scale_deform_attn")) | library)
+    rebind("mmcv.ops", adapters)
     rebind("mmcv.ops", {"FFPSSampler": sampling.FFPSSampler})
     _reregister({"DCN": deformable.DeformConv2dPack, "DCNv2": deformable.ModulatedDeformConv2dPack})
     _serve_sparse_classes()

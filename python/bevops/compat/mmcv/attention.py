@@ -7,6 +7,7 @@ import bevops
 from bevops.compat._attention import attend_like_grid_sample
 from bevops.compat._errors import own_errors
 from bevops.compat._offsets import offsets_of
+from bevops.compat._originals import or_original
 from bevops.compat._types import without_autocast
 
 __all__ = ["MultiScaleDeformableAttnFunction", "multi_scale_deformable_attn_pytorch"]
@@ -37,6 +38,7 @@ class MultiScaleDeformableAttnFunction:
         )
 
 
+@or_original()
 @own_errors(spatial_shapes="value_spatial_shapes", level_start_index="their running sum")
 def multi_scale_deformable_attn_pytorch(
     value: Tensor,

@@ -8,6 +8,7 @@ from torch.nn.modules.utils import _pair
 
 import bevops
 from bevops.compat._errors import own_errors
+from bevops.compat._originals import or_original
 from bevops.compat.mmcv.old_names import also_named
 from bevops.ops._lists import PerAxis
 
@@ -57,6 +58,7 @@ def _read_as(size: list[int], maps: Tensor) -> Tensor:
     return start.reshape(*maps.shape[:2], *size)
 
 
+@or_original()
 @own_errors()
 def deform_conv2d(
     input: Tensor,
@@ -78,6 +80,7 @@ def deform_conv2d(
     return bevops.deform_conv2d(input.type_as(offset), offset, weight, None, *options).contiguous()
 
 
+@or_original()
 @own_errors()
 def modulated_deform_conv2d(
     input: Tensor,
@@ -181,7 +184,7 @@ class DeformConv2d(_Convolution):
 
     @own_errors(input="x")
     def forward(self, x: Tensor, offset: Tensor) -> Tensor:
-        return deform_conv2d(x, offset, self.weight, *self._options)
+        return deform_conv2d(x, offset, self.weight, *self._options, False, self.im2col_step)
 
 
 class DeformConv2dPack(DeformConv2d):

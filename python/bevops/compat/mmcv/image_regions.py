@@ -1,7 +1,8 @@
 """mmcv's RoIAlign, upright and rotated. The boxes are constants to autograd, as in mmcv."""
 
 from collections.abc import Sequence
-from typing import Literal
+from importlib import import_module
+from typing import Literal, cast
 
 import torch
 from torch import Tensor, nn
@@ -11,6 +12,7 @@ from torch.nn.modules.utils import _pair
 import bevops
 from bevops.compat._boxes import box_rows
 from bevops.compat._errors import own_errors
+from bevops.compat._originals import is_plain_onnx_export, or_original
 from bevops.compat._types import widened
 from bevops.compat.mmcv.old_names import also_named
 
@@ -55,6 +57,7 @@ def _greatest_samples(
     return torch.cat(pieces).index_select(0, kinds.argsort(stable=True).argsort())
 
 
+@or_original()
 @own_errors(boxes="rois")
 def roi_align(
     input: Tensor,
@@ -75,6 +78,7 @@ def roi_align(
     return bevops.roi_align(input, rois, *options).contiguous()
 
 
+@or_original()
 @own_errors(boxes="rois")
 def roi_align_rotated(
     input: Tensor,
@@ -121,6 +125,9 @@ class RoIAlign(_Align):
     @own_errors()
     def forward(self, input: Tensor, rois: Tensor) -> Tensor:
         sizes = self.output_size, self.spatial_scale, self.sampling_ratio
+        if self.use_torchvision and is_plain_onnx_export():
+            theirs = import_module("torchvision.ops").roi_align
+            return cast(Tensor, theirs(input, rois, *sizes, self.aligned))
         mode = "avg" if self.use_torchvision else self.pool_mode
         return roi_align(input, rois, *sizes, mode, self.aligned)
 

@@ -12,6 +12,7 @@ from torch.nn.functional import pad
 from bevops._arrays import Array
 from bevops.compat._boxes import box_rows
 from bevops.compat._errors import own_errors
+from bevops.compat._originals import or_original
 from bevops.compat._suppression import check_one_for_each, suppress
 from bevops.compat._upright import upright_boxes
 from bevops.compat.mmcv.boxes import check_offset
@@ -59,6 +60,7 @@ def _upright(
     return _with_scores(boxes, scores, keep)
 
 
+@or_original()
 @also_named(iou_threshold="iou_thr")
 @own_errors(max_keep="max_num")
 def nms(
@@ -104,6 +106,7 @@ def _class_by_class(
     return torch.cat([boxes[keep], best[:, None]], 1), keep
 
 
+@or_original()
 @own_errors(labels="idxs", dets="boxes")
 def batched_nms(
     boxes: Tensor,

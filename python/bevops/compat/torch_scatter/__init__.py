@@ -12,7 +12,7 @@ from bevops.compat._modules import (
     require_not_imported,
     stand_in_package,
 )
-from bevops.compat._scripting import script_as_originals
+from bevops.compat._originals import keep_originals
 from bevops.compat.torch_scatter import composite, coo, csr, scatters
 from bevops.compat.torch_scatter.composite import *
 from bevops.compat.torch_scatter.coo import *
@@ -54,7 +54,7 @@ def install() -> None:
     )
     if "__file__" in vars(library):
         # torch_sparse scripts its calls of these as it is imported.
-        script_as_originals(functions, library)
+        keep_originals(functions, vars(library))
         rebind("torch_scatter", functions)
         return
     stand_in_package("torch_scatter.utils", {"broadcast": broadcast})

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from bevops.compat._originals import or_original
 from bevops.compat.torch_scatter.groups import Groups, check_out
 from bevops.compat.torch_scatter.scatters import OWN_ERRORS, summed
 
@@ -68,6 +69,7 @@ def scatter_logsumexp(
     return result if out is None else out.copy_(result)
 
 
+@or_original()
 @OWN_ERRORS
 def scatter_std(
     src: Tensor,

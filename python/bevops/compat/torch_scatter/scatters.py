@@ -3,6 +3,7 @@
 from torch import Tensor
 
 from bevops.compat._errors import own_errors
+from bevops.compat._originals import or_original
 from bevops.compat.torch_scatter.groups import Groups, Reduction, broadcast, check_out
 
 __all__ = [
@@ -38,6 +39,7 @@ def _extremes(
     return out.copy_(out.where(stays, best)), places.masked_fill(stays, groups.length)
 
 
+@or_original()
 @OWN_ERRORS
 def scatter_sum(
     src: Tensor,
@@ -50,6 +52,7 @@ def scatter_sum(
     return summed(Groups(src, index, dim, dim_size, out), src, out)
 
 
+@or_original()
 @OWN_ERRORS
 def scatter_add(
     src: Tensor,
@@ -81,6 +84,7 @@ def scatter_mul(
     return out.mul_(products)
 
 
+@or_original()
 @OWN_ERRORS
 def scatter_mean(
     src: Tensor,
@@ -121,6 +125,7 @@ def scatter_max(
     return _extremes(Groups(src, index, dim, dim_size, out), src, out, "max")
 
 
+@or_original()
 @OWN_ERRORS
 def scatter(
     src: Tensor,
