@@ -46,11 +46,19 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LES
   message(FATAL_ERROR "bevops needs GCC 16, got ${CMAKE_CXX_COMPILER_VERSION}. Name it in CXX.")
 endif()
 
+if(BEVOPS_PYTHON)
+  # What the Python module calls in the shared library.
+  file(GLOB_RECURSE core src/core/*.cc)
+  set_property(SOURCE ${core} src/ops/registry.cc src/cpu/targets.cc APPEND PROPERTY
+    COMPILE_OPTIONS -fvisibility=default -fvisibility-inlines-hidden -fno-semantic-interposition)
+endif()
+
+add_subdirectory(bindings)
 if(BEVOPS_INSTALL)
   include(cmake/install.cmake)
 endif()
-if(BEVOPS_PYTHON)
-  add_subdirectory(bindings/python)
+if(BEVOPS_TESTS OR BEVOPS_BENCHMARKS)
+  add_subdirectory(examples/lidar_frame)
 endif()
 if(BEVOPS_TESTS)
   enable_testing()

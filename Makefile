@@ -7,10 +7,13 @@ JOBS := $(shell nproc)
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(JOBS)
 export PATH := $(BIN):$(PATH)
 
-SOURCES := pyproject.toml CMakeLists.txt NOTICE $(shell find bindings cmake include src python -type f -not -name '*.pyc')
-CXX_FILES := $(shell find bindings include src tests bench examples -type f -regex '.*\.\(h\|cc\|inc\|cu\|cuh\)')
+ONNXRUNTIME := $(CURDIR)/build/onnxruntime
+ONNXRUNTIME_HEADERS := BEVOPS_ONNXRUNTIME_HEADERS=$(ONNXRUNTIME)/include/onnxruntime/core/session
 
-.PHONY: demo test test-cpp test-python test-cuda sanitized format bench bench-cpp
+SOURCES := pyproject.toml CMakeLists.txt NOTICE $(shell find bindings cmake include src python -type f -not -name '*.pyc')
+CXX_FILES := $(shell find bindings include src tests bench examples -type f -regex '.*\.\(h\|c\|cc\|inc\|cu\|cuh\)')
+
+.PHONY: demo test test-cpp test-c test-python test-cuda sanitized format bench bench-cpp bench-frame
 .PHONY: lint lint-style lint-cpp compile-commands
 .NOTPARALLEL:
 
@@ -18,10 +21,20 @@ demo: .venv/.bevops
 	bevops info
 	bevops demo $(SWEEP)
 
-test: test-cpp test-python $(if $(shell command -v nvcc),test-cuda)
+test: test-cpp test-c test-python $(if $(shell command -v nvcc),test-cuda)
 
 test-cpp: sanitized
 	ctest --test-dir build/sanitized --output-on-failure -R cpu
+
+# As a user builds it, and then on DLPack's own header.
+C_PREFIX := $(CURDIR)/build/sanitized/prefix
+C_PROGRAM = gcc -std=c99 -pedantic -Wall -Wextra -Werror -fsanitize=address,undefined tests/consumer/c/every_operator.c \
+  $$(PKG_CONFIG_PATH=$(C_PREFIX)/lib/pkgconfig pkg-config --cflags --libs bevops) -o $(C_PREFIX)/every_operator
+test-c: sanitized
+	$(NEED) pkg-config libdlpack-dev
+	cmake --install build/sanitized --prefix $(C_PREFIX) >/dev/null
+	$(C_PROGRAM) && LD_LIBRARY_PATH=$(C_PREFIX)/lib $(C_PREFIX)/every_operator
+	$(C_PROGRAM) -include dlpack/dlpack.h && LD_LIBRARY_PATH=$(C_PREFIX)/lib $(C_PREFIX)/every_operator
 
 test-python: .venv/.bevops .venv/.group-test
 	pytest
@@ -56,9 +69,9 @@ lint-style: .venv/.group-test .venv/.group-lint
 lint-cpp: compile-commands
 	run-clang-tidy-22 -p build/lint -quiet -j $(JOBS) '^$(CURDIR)/(bindings|src|tests|bench|examples)/'
 
-compile-commands: .venv/.group-build
+compile-commands: .venv/.group-build | $(ONNXRUNTIME)
 	$(NEED) clang-tidy-22 libclang-rt-22-dev libgtest-dev libgmock-dev libboost-context-dev libbenchmark-dev
-	cmake --preset lint -DPython_EXECUTABLE=$(BIN)/python
+	cmake --preset lint -DPython_EXECUTABLE=$(BIN)/python -D$(ONNXRUNTIME_HEADERS)
 
 format: .venv/.group-lint
 	$(NEED) clang-format-22
@@ -79,6 +92,12 @@ bench-cpp: .venv/.group-build
 	cmake --build build/bench
 	build/bench/bench/bevops_bench --benchmark_filter='$(FILTER)'
 
+bench-frame: .venv/.group-build
+	$(NEED) libbenchmark-dev
+	cmake --preset bench
+	cmake --build build/bench --target lidar_frame
+	build/bench/examples/lidar_frame/lidar_frame $(SWEEP)
+
 .venv/.created:
 	$(NEED) libhwy-dev python3-dev python3-venv
 	$(PYTHON) -m venv .venv
@@ -90,9 +109,13 @@ bench-cpp: .venv/.group-build
 	$(PIP) --group $*
 	touch $@
 
-.venv/.bevops: .venv/.group-build $(SOURCES)
+.venv/.bevops: .venv/.group-build $(SOURCES) | $(ONNXRUNTIME)
 	@echo 'Building bevops. The first build takes several minutes.'
-	$(PIP) '.[clouds]' --no-build-isolation -C build-dir=build/python
+	$(PIP) '.[clouds]' --no-build-isolation -C build-dir=build/python -C cmake.define.$(ONNXRUNTIME_HEADERS)
 	touch $@
+
+# Its wheels have no headers.
+$(ONNXRUNTIME): | .venv/.group-conda
+	tools/conda-package $@ 'onnxruntime-cpp[build=*cpu]'
 
 include $(wildcard tools/*.mk)

@@ -1,9 +1,9 @@
 find_package(GTest REQUIRED)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cc harness/*.cc ops/*.cc primitives/*.cc support/*.cc)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cc harness/*.cc ops/*.cc primitives/*.cc real_time/*.cc support/*.cc)
 add_executable(bevops_tests ${sources})
 target_include_directories(bevops_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(bevops_tests PRIVATE bevops bevops_internal GTest::gmock_main)
+target_link_libraries(bevops_tests PRIVATE bevops bevops_internal lidar_detector GTest::gmock_main)
 # Optimising the tests themselves takes longer than running them.
 target_compile_options(bevops_tests PRIVATE $<$<CONFIG:Release>:-O1>)
 if(TARGET cuda_on_host)

@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "bevops/error.h"
+#include "bevops/inline_list.h"
 
 namespace bevops {
 
@@ -73,31 +74,12 @@ struct Device {
 
 inline constexpr int kMaxRank = 8;
 
-// One value per axis, stored inline so that describing an array never allocates.
 template <class T>
-class PerAxis {
- public:
-  PerAxis() = default;
-  PerAxis(std::initializer_list<T> values) {
-    for (const T& value : values) push_back(value);
-  }
+using PerAxis = InlineList<T, kMaxRank, int>;
 
-  void push_back(T value) {
-    if (size_ == kMaxRank) throw Error(Error::Kind::kValue, "an array has at most 8 axes");
-    values_[size_++] = std::move(value);
-  }
-
-  int size() const { return size_; }
-  T& operator[](int axis) { return values_[axis]; }
-  const T& operator[](int axis) const { return values_[axis]; }
-  const T* begin() const { return values_.data(); }
-  const T* end() const { return values_.data() + size_; }
-  bool operator==(const PerAxis& other) const { return std::ranges::equal(*this, other); }
-
- private:
-  std::array<T, kMaxRank> values_{};
-  int size_ = 0;
-};
+// One value for each of an operator's inputs, or for each of its outputs.
+template <class T>
+using PerArray = InlineList<T, 8>;
 
 using Dims = PerAxis<int64_t>;
 
@@ -111,7 +93,7 @@ struct ArraySpec {
   ArraySpec(DType dtype, const Dims& shape, const Dims& strides = {}, Device device = {});
 
   int rank() const { return shape.size(); }
-  // Throws if the count does not fit 64 bits.
+  // These throw if the count does not fit 64 bits, or if a size depends on the data.
   int64_t elements() const;
   int64_t bytes() const;
 
@@ -151,6 +133,8 @@ struct Array {
 
   operator ArrayView() const { return {spec, data}; }
 };
+
+using Arrays = PerArray<Array>;
 
 std::string to_string(const Dims& dims);
 std::string to_string(Device device);

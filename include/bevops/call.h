@@ -4,10 +4,10 @@
 //   const auto plan = call.plan(platform);             // tiles, task split, workspace
 //   call.run(*plan, outputs, context);
 //
-// Only the last step reads data. A plan serves every call with the same specs and options.
+// Only the last step reads data. A plan serves the call that it was made for, and any smaller one.
+// With outputs and workspace lent, neither making a Call nor running it allocates on the CPU.
 #pragma once
 
-#include <any>
 #include <memory>
 #include <optional>
 #include <span>
@@ -30,10 +30,10 @@ const Schema& schema_of(const Operator& op);
 
 class Call {
  public:
-  using Inputs = std::vector<std::optional<ArrayView>>;
+  using Inputs = PerArray<std::optional<ArrayView>>;
 
   // `inputs` are in the schema's order, and `options` holds the operator's options struct.
-  Call(const Operator& op, Inputs inputs, std::any options);
+  Call(const Operator& op, const Inputs& inputs, const AnyOptions& options);
 
   const Operator& op() const { return *op_; }
   const Schema& schema() const { return schema_of(*op_); }
@@ -41,33 +41,33 @@ class Call {
   const Inputs& inputs() const { return inputs_; }
   const ArrayView& input(int index) const { return inputs_[index].value(); }
   // A size that depends on the data is kUnknownSize.
-  const std::vector<ArraySpec>& outputs() const { return outputs_; }
+  const PerArray<ArraySpec>& outputs() const { return outputs_; }
   bool has_data_dependent_output() const;
+  const AnyOptions& any_options() const { return options_; }
   template <class Options>
   const Options& options() const {
-    return std::any_cast<const Options&>(options_);
+    return options_.as<Options>();
   }
 
   std::unique_ptr<const Plan> plan(const Platform& platform) const;
   // For the call's device, and on CPU for the context's executor.
   std::unique_ptr<const Plan> plan(const Context& context = {}) const;
 
-  // Fills `outputs`, which must match outputs() and overlap nothing else, and returns them.
+  // Fills `outputs` and returns them. They overlap nothing else, and match outputs() or those of
+  // the plan's own call. One whose size depends on the data is any dense array with room enough.
+  // Each result is dense, and begins where its array does.
   // If none are given, the context's allocator provides them.
-  std::vector<Array> run(const Plan& plan, std::vector<Array> outputs = {},
-                         const Context& context = {}) const;
-  std::vector<Array> run(const Context& context = {}) const {
-    return run(*plan(context), {}, context);
-  }
+  Arrays run(const Plan& plan, Arrays outputs = {}, const Context& context = {}) const;
+  // These make their own plan.
+  Arrays run(Arrays outputs, const Context& context) const;
+  Arrays run(const Context& context = {}) const { return run(Arrays(), context); }
 
  private:
-  uint64_t fingerprint() const;
-
   const Operator* op_;
   Inputs inputs_;
-  std::any options_;
+  AnyOptions options_;
   Device device_;
-  std::vector<ArraySpec> outputs_;
+  PerArray<ArraySpec> outputs_;
 };
 
 }  // namespace bevops

@@ -16,6 +16,10 @@ class Allocator {
 
   // Uninitialised memory for a dense array. `stream` is the stream that will write it.
   virtual Array allocate(const ArraySpec& spec, void* stream) = 0;
+  // The same for an operator's output, with its place in the schema.
+  virtual Array allocate_output(int /*index*/, const ArraySpec& spec, void* stream) {
+    return allocate(spec, stream);
+  }
 };
 
 // The heap, with huge pages for large arrays; on CUDA, the stream-ordered allocator.
@@ -27,7 +31,7 @@ struct Context {
   Executor* executor = &default_executor();
   Allocator* allocator = &default_allocator();
   // Plan::workspace_bytes on the call's device, aligned to kWorkspaceAlignment.
-  // If it is empty, the allocator provides it.
+  // If it is empty, the call allocates one.
   std::span<std::byte> workspace;
   void* stream = nullptr;  // a cudaStream_t
   // Called on the calling thread about every 50 ms of a CPU call, provided that the executor gives

@@ -11,6 +11,7 @@
 #include <cstdint>
 
 #include "bevops/call.h"
+#include "bevops/radius.h"
 #include "bevops/scenes.h"
 
 namespace bevops {
@@ -25,6 +26,16 @@ Call knn_call(const ArrayView& x, const ArrayView& y, const KnnOptions& options,
 inline Array knn(const ArrayView& x, const ArrayView& y, const KnnOptions& options,
                  const Scenes& scenes = {}, const Context& context = {}) {
   return knn_call(x, y, options, scenes).run(context)[0];
+}
+
+// The same neighbours in arrays of fixed size, [Ny,k] and [Ny], so that CUDA need not synchronise.
+Call knn_padded_call(const ArrayView& x, const ArrayView& y, const KnnOptions& options,
+                     const Scenes& scenes = {});
+
+inline PaddedNeighbors knn_padded(const ArrayView& x, const ArrayView& y, const KnnOptions& options,
+                                  const Scenes& scenes = {}, const Context& context = {}) {
+  const auto outputs = knn_padded_call(x, y, options, scenes).run(context);
+  return {outputs[0], outputs[1]};
 }
 
 // knn of x with itself. Row 0 is the neighbour and row 1 the centre; edges are ordered by centre.

@@ -33,4 +33,21 @@ inline Array nms_bev(const ArrayView& boxes, const ArrayView& scores, const NmsO
   return nms_bev_call(boxes, scores, options, labels).run(context)[0];
 }
 
+// The same in arrays of fixed size, so that CUDA need not synchronise. max_keep must be set.
+struct PaddedKept {
+  Array kept;   // [max_keep], padded with -1
+  Array count;  // int64 []
+};
+
+Call nms_bev_padded_call(const ArrayView& boxes, const ArrayView& scores, const NmsOptions& options,
+                         const std::optional<ArrayView>& labels = {});
+
+inline PaddedKept nms_bev_padded(const ArrayView& boxes, const ArrayView& scores,
+                                 const NmsOptions& options,
+                                 const std::optional<ArrayView>& labels = {},
+                                 const Context& context = {}) {
+  const auto outputs = nms_bev_padded_call(boxes, scores, options, labels).run(context);
+  return {outputs[0], outputs[1]};
+}
+
 }  // namespace bevops

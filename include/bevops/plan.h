@@ -4,13 +4,16 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string_view>
-#include <vector>
 
 #include "bevops/array.h"
+#include "bevops/platform.h"
 
 namespace bevops {
+
+class Call;
 
 struct Range {
   int64_t begin = 0;
@@ -61,13 +64,16 @@ struct Plan {
 
   std::string_view variant;
   Split split;
-  std::vector<Tile> tile;
+  PerAxis<Tile> tile;
   int64_t tile_bytes = 0;  // the fast memory that a worker needs for one tile
   int64_t workspace_bytes = 0;
+  int64_t list_bytes = 0;  // the end of the workspace, for lists whose length follows the data
   bool sparse_workspace = false;  // sized for the worst case, and mostly left untouched
-  std::vector<StagedInput> staged;
-  std::vector<Gaps> gaps;
-  uint64_t fingerprint = 0;  // of the call that it was made for
+  PerArray<StagedInput> staged;
+  InlineList<Gaps, 48> gaps;
+  // What it was made for. The call's data is never read.
+  std::shared_ptr<const Call> capacity;
+  Platform platform;
 };
 
 }  // namespace bevops

@@ -2,7 +2,6 @@
 // PyTorch registration are all derived from it.
 #pragma once
 
-#include <any>
 #include <cstdint>
 #include <functional>
 #include <limits>
@@ -13,6 +12,7 @@
 #include <variant>
 #include <vector>
 
+#include "bevops/any_options.h"
 #include "bevops/array.h"
 
 namespace bevops {
@@ -26,7 +26,7 @@ struct Size {
     kProductOfList,  // of the numbers of the list attribute `name`
     kDataDependent,  // known only once the operator has run; the same wherever `name` recurs
     kChosen,         // operands[i], where the attribute `name` has its i-th choice
-    kFirstKnown,     // the first of two names that a given input has
+    kFirstKnown,     // a name if a given input has it, or else the second operand
     // Of two operands. A quotient is rounded down.
     kSum,
     kDifference,
@@ -111,8 +111,8 @@ struct Attribute {
   double maximum = std::numeric_limits<double>::infinity();
   bool optional = false;
   bool required = false;  // it has no default
-  std::function<Value(const std::any& options)> get;
-  std::function<void(std::any& options, const Value&)> set;
+  std::function<Value(const AnyOptions& options)> get;
+  std::function<void(AnyOptions& options, const Value&)> set;
 };
 
 struct Schema {
@@ -120,7 +120,7 @@ struct Schema {
   std::vector<Input> inputs;
   std::vector<Attribute> attributes;
   std::vector<Output> outputs;
-  std::any default_options;
+  AnyOptions default_options;
 };
 
 std::string to_string(const Size& size);

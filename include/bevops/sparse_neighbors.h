@@ -27,6 +27,7 @@ struct SparseNeighborsOptions {
   Dims padding{0};
   Dims dilation{1};
   Dims output_padding{0};
+  int64_t max_rows = 0;  // for sparse_neighbors_padded, unless the layer is submanifold
 };
 
 struct SparseNeighbors {
@@ -39,5 +40,20 @@ Call sparse_neighbors_call(const ArrayView& coords, const SparseNeighborsOptions
 
 SparseNeighbors sparse_neighbors(const ArrayView& coords, const SparseNeighborsOptions& options,
                                  const Context& context = {});
+
+// The same in arrays of fixed size, so that CUDA need not synchronise.
+//
+// - A row whose scene is -1 is spare, and is nobody's neighbour. Spare results are all -1.
+// - kSubmanifold keeps the input's N rows. The other kinds have max_rows, keep the first sites that
+//   fit, and refuse duplicate coordinates.
+struct PaddedSparseNeighbors : SparseNeighbors {
+  Array count;  // int64 []: the rows that are not spare
+};
+
+Call sparse_neighbors_padded_call(const ArrayView& coords, const SparseNeighborsOptions& options);
+
+PaddedSparseNeighbors sparse_neighbors_padded(const ArrayView& coords,
+                                              const SparseNeighborsOptions& options,
+                                              const Context& context = {});
 
 }  // namespace bevops

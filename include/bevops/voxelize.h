@@ -12,6 +12,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "bevops/call.h"
 #include "bevops/scenes.h"
@@ -43,6 +44,23 @@ inline Voxels voxelize(const ArrayView& points, const VoxelGrid& grid, const Vox
                        const CloudScenes& scenes = {}, const Context& context = {}) {
   const auto outputs = voxelize_call(points, grid, limits, scenes).run(context);
   return {outputs[0], outputs[1], outputs[2]};
+}
+
+// The same in arrays of fixed size, so that CUDA need not synchronise. V is max_voxels for each
+// scene of the offsets `ptr`. The real rows come first. Spare coordinates are -1, and all else 0.
+struct PaddedVoxels : Voxels {
+  Array count;  // int64 []
+};
+
+Call voxelize_padded_call(const ArrayView& points, const VoxelGrid& grid, const VoxelLimits& limits,
+                          const std::optional<ArrayView>& ptr = {});
+
+inline PaddedVoxels voxelize_padded(const ArrayView& points, const VoxelGrid& grid,
+                                    const VoxelLimits& limits,
+                                    const std::optional<ArrayView>& ptr = {},
+                                    const Context& context = {}) {
+  const auto outputs = voxelize_padded_call(points, grid, limits, ptr).run(context);
+  return {{outputs[0], outputs[1], outputs[2]}, outputs[3]};
 }
 
 // [N,3 or 4]. The row of a point outside the grid is all -1.

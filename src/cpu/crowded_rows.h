@@ -9,9 +9,9 @@
 #include <bit>
 #include <cstdint>
 #include <unordered_map>
-#include <vector>
 
 #include "bevops/plan.h"
+#include "core/runtime/lists.h"
 #include "cpu/double_totals.h"
 #include "cpu/rows.h"
 
@@ -68,10 +68,12 @@ class CrowdedRows {
 
   Rows<Real> sums_;
   int64_t width_;
-  std::vector<uint8_t> sightings_;
+  List<uint8_t> sightings_;
   int64_t next_;  // to be looked at
   uint32_t draw_ = 0;
-  std::unordered_map<int64_t, DoubleTotals> totals_;
+  std::unordered_map<int64_t, DoubleTotals, std::hash<int64_t>, std::equal_to<>,
+                     ListAllocator<std::pair<const int64_t, DoubleTotals>>>
+      totals_;
 };
 
 }  // namespace bevops

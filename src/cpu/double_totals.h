@@ -4,7 +4,8 @@
 
 #include <cstdint>
 #include <utility>
-#include <vector>
+
+#include "core/runtime/lists.h"
 
 namespace bevops {
 
@@ -34,7 +35,7 @@ class DoubleTotals {
   }
 
  private:
-  std::vector<double> totals_;
+  List<double> totals_;
 };
 
 }  // namespace bevops

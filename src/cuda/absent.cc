@@ -10,6 +10,6 @@ const DeviceRuntime& cuda_runtime() {
       "pip install . -C cmake.define.BEVOPS_CUDA=ON, or cmake -DBEVOPS_CUDA=ON");
 }
 
-std::string cuda_state() { return "not built (rebuild with BEVOPS_CUDA=ON)"; }
+std::string describe_cuda() { return "not built (rebuild with BEVOPS_CUDA=ON)"; }
 
 }  // namespace bevops

@@ -153,7 +153,7 @@ const DeviceRuntime& cuda_runtime() {
   return runtime;
 }
 
-std::string cuda_state() {
+std::string describe_cuda() {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status != cudaSuccess)

@@ -27,7 +27,7 @@ TEST(Call, APlanWithoutDataServesLaterCallsAndTheirOutputs) {
 
   expect_error(Error::Kind::kValue, "boxes_a must have data", [&] { dry.run(*plan); });
   expect_error(Error::Kind::kValue, "plan must be made for",
-               [&] { boxes_overlap_bev_call(boxes(), boxes(1)).run(*plan); });
+               [&] { boxes_overlap_bev_call(boxes(), boxes(3)).run(*plan); });
   expect_error(Error::Kind::kValue, "plan must be made for",
                [&] { boxes_overlap_bev_call(boxes(), boxes(), {.aligned = true}).run(*plan); });
 }

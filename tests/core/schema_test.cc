@@ -93,17 +93,17 @@ TEST(Schema, ABackwardOperatorTakesTheGradientsOfSeveralOutputs) {
   EXPECT_EQ(call({6, 7, 7}).outputs()[1].shape, (Dims{0}));
   expect_error(Error::Kind::kValue, "grad must have shape", [&] { call({6, 7, 8}); });
 
-  std::any options = Options{};
+  AnyOptions options = Options{};
   require_determinism(op.schema, options);
-  EXPECT_TRUE(std::any_cast<Options>(options).deterministic);
+  EXPECT_TRUE(options.as<Options>().deterministic);
 }
 
 TEST(Schema, OneNumberStandsForAWholeList) {
   const Schema schema = convolution();
   const auto stride_from = [&](const Given& given) {
-    std::any options = Options{};
+    AnyOptions options = Options{};
     set_attribute(schema, schema.attributes[0], given, [] { return "that"; }, options);
-    return std::any_cast<Options>(options).stride;
+    return options.as<Options>().stride;
   };
   EXPECT_EQ(stride_from(int64_t{3}), (Dims{3, 3}));
   EXPECT_EQ(stride_from(Dims{2, 1}), (Dims{2, 1}));

@@ -28,6 +28,15 @@ def test_the_module_exports_one_symbol():
     assert subprocess.check_output(command, text=True).split()[2::3] == ["PyInit__native"]
 
 
+def test_the_kernels_library_exports_only_its_own_names():
+    library = Path(bevops._native.__file__).with_name("libbevops_kernels.so")
+    command = ["nm", "--dynamic", "--defined-only", "--demangle", "--just-symbols", library]
+    names = subprocess.check_output(command, text=True).splitlines()
+    assert "bevops_call_run" in names
+    own = r"bevops_|RegisterCustomOps$|((vtable|typeinfo) for )?bevops::"
+    assert not [name for name in names if not re.match(own, name)]
+
+
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="other processors have one target")
 def test_the_vector_targets_are_those_of_the_processor():
     flags = set(Path("/proc/cpuinfo").read_text().split())

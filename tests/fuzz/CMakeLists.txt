@@ -1,5 +1,6 @@
-add_executable(bevops_fuzz arrays.cc calls.cc main.cc)
-target_link_libraries(bevops_fuzz PRIVATE bevops bevops_internal)
+add_executable(bevops_fuzz arrays.cc calls.cc main.cc through_c.cc ../real_time/allocations.cc)
+target_include_directories(bevops_fuzz PRIVATE ..)
+target_link_libraries(bevops_fuzz PRIVATE bevops_c_api bevops bevops_internal)
 add_test(NAME cpu_fuzz COMMAND bevops_fuzz cpu 1500)
 if(TARGET cuda_on_host)
   target_link_libraries(bevops_fuzz PRIVATE cuda_on_host)

@@ -64,7 +64,7 @@ struct CappedSizes : IntegerSizes {
 // Gives each of a schema's names a size.
 class Sizes {
  public:
-  Sizes(Dice& dice, const Schema& schema, const std::any& options, int64_t axes)
+  Sizes(Dice& dice, const Schema& schema, const AnyOptions& options, int64_t axes)
       : dice_(dice), schema_(schema), options_(options) {
     if (!dice.one_in(20)) named_["1+D"] = 1 + axes;
     if (schema.name.starts_with("deform_conv2d") && !dice.one_in(10)) fix_convolution();
@@ -132,7 +132,7 @@ class Sizes {
 
   Dice& dice_;
   const Schema& schema_;
-  const std::any& options_;
+  const AnyOptions& options_;
   bool degenerate_ = dice_.one_in(5);
   size_t rank_choice_ = 0;
   std::map<std::string_view, int64_t> named_;
@@ -164,8 +164,8 @@ bool must_stay_small(const Schema& schema, Device device) {
                              [&](const char* start) { return schema.name.starts_with(start); });
 }
 
-std::any draw_options(Dice& dice, const Schema& schema, int64_t axes, bool small) {
-  std::any options = schema.default_options;
+AnyOptions draw_options(Dice& dice, const Schema& schema, int64_t axes, bool small) {
+  AnyOptions options = schema.default_options;
   for (Attribute attribute : schema.attributes) {
     if (!attribute.required && dice.one_in(3)) continue;
     if (small) attribute.maximum = std::min(attribute.maximum, 3.0);
@@ -205,7 +205,7 @@ Arguments draw_arguments(Dice& dice, const Schema& schema, Device device) {
   const bool has_optionals = dice.one_in(2);
   for (const Input& input : schema.inputs) {
     if ((input.optional && (!has_optionals || dice.one_in(3))) || dice.one_in(300)) {
-      arguments.inputs.emplace_back();
+      arguments.inputs.push_back({});
       continue;
     }
     ArraySpec spec;
@@ -218,7 +218,7 @@ Arguments draw_arguments(Dice& dice, const Schema& schema, Device device) {
     for (int axis = 0; axis < spec.rank(); ++axis) spec.strides.push_back(1);
     const Array array = draw_array(dice, input.name, spec, plausible);
     if (has_rois && input.name == "boxes") put_indices_first(dice, array, sizes.value_of("N"));
-    arguments.inputs.emplace_back(arguments.memory.emplace_back(array));
+    arguments.inputs.push_back(arguments.memory.emplace_back(array));
   }
   return arguments;
 }

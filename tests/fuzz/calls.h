@@ -1,7 +1,6 @@
 // Draws any operator's arguments from its schema, so that a new operator seldom needs more.
 #pragma once
 
-#include <any>
 #include <ostream>
 #include <vector>
 
@@ -12,7 +11,7 @@ namespace bevops::fuzz {
 
 struct Arguments {
   Call::Inputs inputs;
-  std::any options;
+  AnyOptions options;
   std::vector<Array> memory;
 };
 

@@ -1,5 +1,6 @@
 // Calls every operator with hostile arguments. A call must throw bevops::Error or succeed, quickly,
-// and its result must not depend on what its memory held before. Build it with sanitizers.
+// and its result must not depend on what its memory held before. Through the C API it must end
+// the same way, and with memory lent it must allocate none. Build it with sanitizers.
 //
 //   bevops_fuzz cpu|cuda CALLS [OPERATOR [FIRST_SEED]]
 #include <unistd.h>
@@ -11,6 +12,9 @@
 
 #include "calls.h"
 #include "core/fail.h"
+#include "core/schema/attributes.h"
+#include "real_time/allocations.h"
+#include "through_c.h"
 
 #ifdef BEVOPS_CUDA_ON_HOST
 #include "scheduler.h"
@@ -61,7 +65,7 @@ class CappedAllocator final : public Allocator {
   int filler_;
 };
 
-std::vector<Array> run(const Call& call, const Plan& plan, int threads, int filler) {
+Arrays run(const Call& call, const Plan& plan, int threads, int filler) {
   const bool on_host = call.device().is_cpu();
   CappedAllocator allocator(on_host ? kHostMemoryCap : kDeviceMemoryCap, filler);
   CappedAllocator scratch(on_host ? kHostMemoryCap : kDeviceMemoryCap + kDeviceScratch, filler);
@@ -74,9 +78,48 @@ std::vector<Array> run(const Call& call, const Plan& plan, int threads, int fill
                    {workspace.as<std::byte>(), static_cast<size_t>(plan.workspace_bytes)}});
 }
 
-bool same_bits(const Array& a, const Array& b) {
-  return a.spec.shape == b.spec.shape &&
-         (a.spec.bytes() == 0 || std::memcmp(a.data, b.data, a.spec.bytes()) == 0);
+bool same_bits(const ArrayView& a, const ArrayView& b) {
+  return a.shape == b.shape && (a.bytes() == 0 || std::memcmp(a.data, b.data, a.bytes()) == 0);
+}
+
+void require(bool holds, std::string_view finding) {
+  if (holds) return;
+  std::cerr << finding << '\n';
+  std::abort();
+}
+
+// Its workspace follows the largest index, which no plan knows.
+bool finds_its_size(const Call& call) {
+  const Attribute* const size = find_attribute(call.schema(), "size");
+  return size != nullptr && size->get(call.any_options()) == Attribute::Value();
+}
+
+void repeat_in_c(const Call& call, const Arguments& arguments, const Arrays& expected) {
+  const CallInC in_c(call.schema());
+  size_t bytes = 0;
+  require(in_c.plan(arguments, 2, bytes) == BEVOPS_OK, "C refuses what C++ takes.");
+  if (std::cmp_greater(bytes, kHostMemoryCap)) return;
+  CappedAllocator allocator(kHostMemoryCap, 0x55);
+  const Array workspace =
+      allocator.allocate({DType::kBool, {static_cast<int64_t>(bytes)}}, nullptr);
+  Arrays outputs;
+  for (const Array& output : expected) outputs.push_back(allocator.allocate(output.spec, nullptr));
+  bevops_status status = BEVOPS_OK;
+  const int64_t allocations = testing::allocations_in(
+      [&] { status = in_c.run(outputs, {workspace.as<std::byte>(), bytes}); });
+  require(status == BEVOPS_OK, bevops_last_error());
+  require(allocations == 0 || finds_its_size(call), "A call with memory lent allocates.");
+  for (size_t i = 0; i < expected.size(); ++i)
+    require(same_bits(in_c.output(i), expected[i]), "C's result is not that of C++.");
+}
+
+void refuse_in_c(const Schema& schema, const Arguments& arguments) {
+  const CallInC in_c(schema);
+  size_t bytes = 0;
+  bevops_status status = in_c.plan(arguments, 1, bytes);
+  if (status == BEVOPS_OK) status = in_c.run({}, {});
+  require(status != BEVOPS_OK && status != BEVOPS_OTHER_ERROR, "C takes what C++ refuses.");
+  require(std::string_view(bevops_last_error()).starts_with(schema.name), bevops_last_error());
 }
 
 // Returns whether the call ran, or was refused.
@@ -97,11 +140,12 @@ bool try_call(const Operator& op, Device device, uint64_t seed, bool verbose) {
   try {
     const Call call(op, arguments.inputs, arguments.options);
     const auto plan = call.plan(platform);
-    const std::vector<Array> outputs = run(call, *plan, std::min(platform.cores, 2), 0xFF);
-    if (dice.one_in(4) && !std::ranges::equal(outputs, run(call, *plan, 1, 0x01), same_bits)) {
-      std::cerr << "The result depends on old memory, or on threads.\n";
-      std::abort();
+    const Arrays outputs = run(call, *plan, std::min(platform.cores, 2), 0xFF);
+    if (dice.one_in(4)) {
+      require(std::ranges::equal(outputs, run(call, *plan, 1, 0x01), same_bits),
+              "The result depends on old memory, or on threads.");
     }
+    if (device.is_cpu() && dice.one_in(4)) repeat_in_c(call, arguments, outputs);
     return true;
   } catch (const Error& error) {
     if (verbose) std::cerr << error.what() << '\n';
@@ -109,6 +153,8 @@ bool try_call(const Operator& op, Device device, uint64_t seed, bool verbose) {
     if (error.kind() == Error::Kind::kDevice && device != Device{} &&
         std::strstr(error.what(), "bevops: ") == nullptr)
       throw;
+    if (device.is_cpu() && error.kind() != Error::Kind::kMemory && dice.one_in(4))
+      refuse_in_c(schema_of(op), arguments);
     return false;
   }
 }
@@ -121,6 +167,7 @@ int fuzz(std::span<char*> words) {
   const Device device = std::string_view(words[1]) == "cpu" ? Device{} : Device::cuda(1);
   const int64_t calls = std::stoll(words[2]);
   const int64_t first = words.size() > 4 ? std::stoll(words[4]) : 0;
+  PoolExecutor(2).run(2, [](int /*worker*/) {});  // starts the thread, which allocates
   bool shallow = false;
   for (const Operator* op : operators()) {
     const std::string_view name = schema_of(*op).name;

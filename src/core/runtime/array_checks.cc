@@ -95,14 +95,29 @@ void check_has_data(const Schema& schema, std::string_view name, const ArrayView
   }
 }
 
-void check_outputs(const Call& call, const std::vector<Array>& outputs) {
+bool has_unknown_size(const ArraySpec& spec) {
+  return std::ranges::find(spec.shape, kUnknownSize) != spec.shape.end();
+}
+
+void check_outputs(const Call& call, const Call& capacity, const Arrays& outputs) {
+  constexpr std::array<std::string_view, 8> kNames = {"out[0]", "out[1]", "out[2]", "out[3]",
+                                                      "out[4]", "out[5]", "out[6]", "out[7]"};
   const Schema& schema = call.schema();
   if (outputs.size() != schema.outputs.size()) {
     fail(schema.name, "out must hold ", schema.outputs.size(), " arrays, got ", outputs.size());
   }
   for (size_t i = 0; i < outputs.size(); ++i) {
-    const std::string name = concat("out[", i, "]");
-    check_matches(schema, name, call.outputs()[i], outputs[i].spec);
+    const std::string_view name = kNames.at(i);
+    const ArraySpec& given = outputs[i].spec;
+    const ArraySpec& largest = capacity.outputs()[i];
+    ArraySpec expected = call.outputs()[i];
+    check_layout(schema, name, given);
+    if (has_unknown_size(expected)) {
+      expected = {expected.dtype, given.shape, {}, expected.device};
+    } else if (given.shape != expected.shape && given.shape == largest.shape) {
+      expected = {expected.dtype, largest.shape, largest.strides, expected.device};
+    }
+    check_matches(schema, name, expected, given);
     check_has_data(schema, name, outputs[i]);
     for (size_t j = 0; j < call.inputs().size(); ++j) {
       if (const auto& input = call.inputs()[j]; input && overlap(outputs[i], *input)) {

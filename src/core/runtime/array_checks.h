@@ -1,8 +1,6 @@
 // Checks on the arrays of a call that hold for every operator.
 #pragma once
 
-#include <vector>
-
 #include "bevops/call.h"
 
 namespace bevops {
@@ -15,7 +13,10 @@ Device common_device(const Schema& schema, const Call::Inputs& inputs);
 
 void check_has_data(const Schema& schema, std::string_view name, const ArrayView& array);
 
-// The caller's outputs are what the call infers, and overlap no input and no other output.
-void check_outputs(const Call& call, const std::vector<Array>& outputs);
+bool has_unknown_size(const ArraySpec& spec);
+
+// The caller's outputs are what the call or its plan's `capacity` infers, and overlap no input and
+// no other output.
+void check_outputs(const Call& call, const Call& capacity, const Arrays& outputs);
 
 }  // namespace bevops

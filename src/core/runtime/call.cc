@@ -1,11 +1,13 @@
 #include "bevops/call.h"
-#include "core/runtime/interruption.h"
 
 #include <algorithm>
 #include <bit>
 
 #include "core/runtime/array_checks.h"
+#include "core/runtime/capacity.h"
 #include "core/runtime/device.h"
+#include "core/runtime/interruption.h"
+#include "core/runtime/lists.h"
 #include "core/runtime/memory.h"
 #include "core/runtime/operator.h"
 #include "core/schema/infer.h"
@@ -15,13 +17,15 @@ namespace {
 
 constexpr int64_t kMinFastMemoryBytes = 16 << 10;
 
-const Backend& backend_for(const Operator& op, Device device) {
-  runtime_of(device);  // throws if this build lacks it
-  return device.is_cpu() ? op.cpu : op.cuda;
+const Backend& backend_of(const Call& call) {
+  runtime_of(call.device());  // throws if this build lacks it
+  return call.device().is_cpu() ? call.op().cpu : call.op().cuda;
 }
 
-bool has_unknown_size(const ArraySpec& spec) {
-  return std::ranges::find(spec.shape, kUnknownSize) != spec.shape.end();
+Platform platform_for(const Call& call, const Context& context) {
+  Platform platform = Platform::of(call.device());
+  if (call.device().is_cpu()) platform.cores = context.executor->threads();
+  return platform;
 }
 
 void check_platform(const Schema& schema, const Platform& platform) {
@@ -34,26 +38,46 @@ void check_platform(const Schema& schema, const Platform& platform) {
        platform.fast_memory_bytes, " and ", platform.vector_bytes);
 }
 
-Array workspace_for(const Call& call, const Plan& plan, const Context& context) {
-  if (plan.workspace_bytes == 0) return {};
-  if (context.workspace.empty()) {
-    const int64_t words = ceil_div(plan.workspace_bytes, sizeof(int64_t));
-    const ArraySpec spec(DType::kInt64, {words}, {}, call.device());
-    if (!call.device().is_cpu()) {
-      return context.allocator == &default_allocator()
-                 ? runtime_of(call.device()).allocate_workspace(spec, context.stream)
-                 : allocate(context, spec);
-    }
-    // A host workspace never reaches the caller, so it need not come from the caller's allocator.
-    return plan.sparse_workspace ? allocate_on_host(spec) : allocate(Context{}, spec);
-  }
-  if (std::cmp_less(context.workspace.size(), plan.workspace_bytes) ||
-      reinterpret_cast<uintptr_t>(context.workspace.data()) % kWorkspaceAlignment != 0) {
+void check_workspace(const Call& call, const Plan& plan, std::span<const std::byte> workspace) {
+  if (workspace.empty()) return;
+  if (std::cmp_less(workspace.size(), plan.workspace_bytes) ||
+      reinterpret_cast<uintptr_t>(workspace.data()) % kWorkspaceAlignment != 0) {
     fail(call.schema().name, "workspace must have ", plan.workspace_bytes, " bytes aligned to ",
-         kWorkspaceAlignment, ", got ", context.workspace.size(), " at ",
-         static_cast<const void*>(context.workspace.data()));
+         kWorkspaceAlignment, ", got ", workspace.size(), " at ",
+         static_cast<const void*>(workspace.data()));
   }
-  return {.data = context.workspace.data()};
+}
+
+Array allocate_workspace(const Call& call, const Plan& plan, int64_t bytes,
+                         const Context& context) {
+  if (bytes == 0) return {};
+  const ArraySpec spec(DType::kInt64, {ceil_div(bytes, sizeof(int64_t))}, {}, call.device());
+  if (!call.device().is_cpu()) {
+    return context.allocator == &default_allocator()
+               ? runtime_of(call.device()).allocate_workspace(spec, context.stream)
+               : context.allocator->allocate(spec, context.stream);
+  }
+  // A host workspace never reaches the caller, so it need not come from the caller's allocator.
+  Array workspace = allocate_on_host(spec);
+  if (!plan.sparse_workspace) advise_huge_pages(workspace.data, bytes);
+  return workspace;
+}
+
+void stage_metadata(const Call& call, Plan& plan) {
+  for (int i = 0; std::cmp_less(i, call.inputs().size()); ++i) {
+    const auto& input = call.inputs()[i];
+    if (input && input->device != call.device())
+      plan.staged.push_back({i, reserve<std::byte>(plan, input->bytes()).offset, input->shape});
+  }
+}
+
+template <class Use>
+void with_plan(const Call& call, const Platform& platform, Use use) {
+  const auto finish = [&](Plan& plan) {
+    stage_metadata(call, plan);
+    use(plan);
+  };
+  backend_of(call).with_plan(call, platform, std::cref(finish));
 }
 
 void stage_inputs(const Plan& plan, Job& job) {
@@ -68,12 +92,52 @@ void stage_inputs(const Plan& plan, Job& job) {
   }
 }
 
+void run_kernel(const Plan& plan, Job& job) {
+  const int64_t bytes = plan.workspace_bytes - plan.list_bytes;
+  const std::span<std::byte> lent = job.context.workspace;
+  // A smaller call may choose another method, which seldom needs more than the larger one's.
+  const bool fits = std::cmp_less_equal(bytes, lent.size());
+  const Array own = fits ? Array{} : allocate_workspace(job.call, plan, bytes, job.context);
+  job.workspace = fits ? lent.data() : own.as<std::byte>();
+  ListMemory lists(job.call.device().is_cpu() ? lent.subspan(fits ? bytes : 0)
+                                              : std::span<std::byte>());
+  const ListMemory::Scope scope(&lists);
+  const PoisonedGaps gaps(plan, job.workspace);
+  stage_inputs(plan, job);
+  backend_of(job.call).run(plan, job);
+}
+
+// The outputs and the workspace have been checked.
+Arrays run_planned(const Call& call, const Plan& plan, Arrays& outputs, const Context& context) {
+  const Schema& schema = call.schema();
+  for (size_t i = 0; i < call.inputs().size(); ++i) {
+    if (const auto& input = call.inputs()[i]) check_has_data(schema, schema.inputs[i].name, *input);
+  }
+  if (call.op().check_data != nullptr) call.op().check_data(call);
+
+  Interruption interruption(context.poll);
+  const Interruption::Scope scope(context.poll ? &interruption : nullptr);
+  const bool are_lent = !outputs.empty();
+  Job job{call, context, call.inputs(), std::move(outputs), are_lent};
+  const auto work = [&] {
+    for (int i = 0; std::cmp_less(i, call.outputs().size()); ++i) {
+      if (!are_lent) job.outputs.push_back({});
+      if (!has_unknown_size(call.outputs()[i])) job.place_output(i, call.outputs()[i]);
+    }
+    const auto is_empty = [](const ArraySpec& spec) { return spec.elements() == 0; };
+    if (call.has_data_dependent_output() || !std::ranges::all_of(call.outputs(), is_empty))
+      run_kernel(plan, job);
+  };
+  runtime_of(call.device()).on_device(call.device(), std::cref(work));
+  return std::move(job.outputs);
+}
+
 }  // namespace
 
 const Schema& schema_of(const Operator& op) { return op.schema; }
 
-Call::Call(const Operator& op, Inputs inputs, std::any options)
-    : op_(&op), inputs_(std::move(inputs)), options_(std::move(options)) {
+Call::Call(const Operator& op, const Inputs& inputs, const AnyOptions& options)
+    : op_(&op), inputs_(inputs), options_(options) {
   naming_operator(op.schema.name, [&] {
     for (size_t i = 0; i < std::min(inputs_.size(), op.schema.inputs.size()); ++i) {
       if (const auto& input = inputs_[i]) check_layout(op.schema, op.schema.inputs[i].name, *input);
@@ -81,10 +145,9 @@ Call::Call(const Operator& op, Inputs inputs, std::any options)
     Inference<IntegerSizes, ArrayView> inference(op.schema, inputs_, options_);
     device_ = common_device(op.schema, inputs_);
     if (op.check_arguments != nullptr) op.check_arguments(*this);
-    outputs_.reserve(op.schema.outputs.size());
     for (const Output& output : op.schema.outputs) {
       const auto [dtype, shape, channels_last] = inference.infer(output);
-      outputs_.emplace_back(dtype, shape, dense_strides(shape, channels_last), device_);
+      outputs_.push_back({dtype, shape, dense_strides(shape, channels_last), device_});
     }
   });
 }
@@ -96,82 +159,44 @@ bool Call::has_data_dependent_output() const {
 std::unique_ptr<const Plan> Call::plan(const Platform& platform) const {
   return naming_operator(schema().name, [&] {
     check_platform(schema(), platform);
-    std::unique_ptr<Plan> plan = backend_for(*op_, device_).plan(*this, platform);
-    for (int i = 0; std::cmp_less(i, inputs_.size()); ++i) {
-      const auto& input = inputs_[i];
-      if (input && input->device != device_)
-        plan->staged.push_back({i, reserve<std::byte>(*plan, input->bytes()).offset, input->shape});
-    }
-    plan->fingerprint = fingerprint();
+    std::unique_ptr<Plan> plan = backend_of(*this).plan(*this, platform);
+    stage_metadata(*this, *plan);
+    plan->list_bytes = device_.is_cpu() ? room_for_lists(*this, plan->split.workers) : 0;
+    plan->workspace_bytes = checked_sum(plan->workspace_bytes, plan->list_bytes);
+    plan->capacity = std::make_shared<const Call>(*this);
+    plan->platform = platform;
     return plan;
   });
 }
 
 std::unique_ptr<const Plan> Call::plan(const Context& context) const {
-  Platform platform = naming_operator(schema().name, [&] { return Platform::of(device_); });
-  if (device_.is_cpu()) platform.cores = context.executor->threads();
-  return plan(platform);
+  return plan(naming_operator(schema().name, [&] { return platform_for(*this, context); }));
 }
 
-std::vector<Array> Call::run(const Plan& plan, std::vector<Array> outputs,
-                             const Context& context) const {
+Arrays Call::run(const Plan& plan, Arrays outputs, const Context& context) const {
   return naming_operator(schema().name, [&] {
-    if (plan.fingerprint != fingerprint()) {
-      fail(schema().name, "plan must be made for these shapes, types, strides and options");
-    }
-    for (size_t i = 0; i < inputs_.size(); ++i) {
-      if (const auto& input = inputs_[i]) check_has_data(schema(), schema().inputs[i].name, *input);
-    }
-    if (!outputs.empty()) check_outputs(*this, outputs);
-    if (op_->check_data != nullptr) op_->check_data(*this);
-
-    Interruption interruption(context.poll);
-    const Interruption::Scope scope(context.poll ? &interruption : nullptr);
-    Job job{*this, context, inputs_, std::move(outputs)};
-    runtime_of(device_).on_device(device_, [&] {
-      for (size_t i = job.outputs.size(); i < outputs_.size(); ++i) {
-        job.outputs.push_back(has_unknown_size(outputs_[i]) ? Array{}
-                                                            : allocate(context, outputs_[i]));
-      }
-      const auto is_empty = [](const ArraySpec& spec) { return spec.elements() == 0; };
-      if (!has_data_dependent_output() && std::ranges::all_of(outputs_, is_empty)) return;
-      const Array workspace = workspace_for(*this, plan, context);
-      job.workspace = workspace.as<std::byte>();
-      const PoisonedGaps gaps(plan, job.workspace);
-      stage_inputs(plan, job);
-      backend_for(*op_, device_).run(plan, job);
-    });
-    return std::move(job.outputs);
+    const Fit fit = fit_of(*this, *plan.capacity);
+    check_workspace(*this, plan, context.workspace);
+    if (!outputs.empty()) check_outputs(*this, *plan.capacity, outputs);
+    if (fit == Fit::kExact) return run_planned(*this, plan, outputs, context);
+    // Planned afresh, so that results have the bits of a call in one step.
+    with_plan(*this, plan.platform,
+              [&](const Plan& fitted) { outputs = run_planned(*this, fitted, outputs, context); });
+    return std::move(outputs);
   });
 }
 
-uint64_t Call::fingerprint() const {
-  uint64_t hash = std::hash<const Operator*>{}(op_);
-  const auto mix = [&hash](uint64_t value) {
-    hash = (std::rotl(hash, 23) ^ value) * 0x9E3779B97F4A7C15;
-  };
-  for (const auto& input : inputs_) {
-    mix(input ? 1 : 0);
-    if (!input) continue;
-    mix(static_cast<uint64_t>(input->dtype));
-    mix(static_cast<uint64_t>(input->device.kind));
-    for (const int64_t size : input->shape) mix(size);
-    for (const int64_t stride : input->strides) mix(stride);
-  }
-  for (const Attribute& attribute : schema().attributes) {
-    const Attribute::Value value = attribute.get(options_);
-    mix(value.index());
-    std::visit(
-        [&]<class T>(const T& held) {
-          if constexpr (std::is_same_v<T, Dims>) {
-            for (const int64_t number : held) mix(static_cast<uint64_t>(number) + 1);
-          } else {
-            mix(std::hash<T>{}(held));
-          }
-        },
-        value);
-  }
-  return hash;
+Arrays Call::run(Arrays outputs, const Context& context) const {
+  naming_operator(schema().name, [&] {
+    const Platform platform = platform_for(*this, context);
+    check_platform(schema(), platform);
+    with_plan(*this, platform, [&](const Plan& plan) {
+      check_workspace(*this, plan, context.workspace);
+      if (!outputs.empty()) check_outputs(*this, *this, outputs);
+      outputs = run_planned(*this, plan, outputs, context);
+    });
+  });
+  return outputs;
 }
 
 }  // namespace bevops

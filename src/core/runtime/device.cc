@@ -19,6 +19,8 @@ Allocator& default_allocator() {
 
 Platform Platform::of(Device device) { return runtime_of(device).platform(device); }
 
+std::string cuda_state() { return describe_cuda(); }
+
 std::string_view version() { return BEVOPS_VERSION; }
 
 }  // namespace bevops

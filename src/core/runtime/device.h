@@ -27,6 +27,7 @@ class DeviceRuntime {
 const DeviceRuntime& cpu_runtime();
 // In a CPU-only build this throws an error that says how to rebuild.
 const DeviceRuntime& cuda_runtime();
+std::string describe_cuda();
 
 inline const DeviceRuntime& runtime_of(Device device) {
   return device.is_cpu() ? cpu_runtime() : cuda_runtime();

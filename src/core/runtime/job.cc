@@ -5,8 +5,10 @@
 #include <exception>
 #include <mutex>
 
+#include "core/fail.h"
 #include "core/runtime/float_environment.h"
 #include "core/runtime/interruption.h"
+#include "core/runtime/lists.h"
 #include "core/runtime/memory.h"
 
 namespace bevops {
@@ -45,12 +47,21 @@ class BusyWorkers {
 }  // namespace
 
 const Array& Job::allocate_output(int index, const Dims& shape) {
-  const ArraySpec spec(call.outputs()[index].dtype, shape, {}, call.device());
-  return outputs[index] = allocate(context, spec);
+  return place_output(index, {call.outputs()[index].dtype, shape, {}, call.device()});
 }
 
-void Job::for_each_task(const Split& split,
-                        const std::function<void(int64_t, int64_t)>& work) const {
+const Array& Job::place_output(int index, const ArraySpec& spec) {
+  Array& output = outputs[index];
+  if (!outputs_are_lent) return output = bevops::allocate_output(context, index, spec);
+  if (spec.elements() > output.spec.elements()) {
+    fail(call.schema().name, "out[", index, "] must have room for ", to_string(spec.shape),
+         ", got ", to_string(output.spec.shape));
+  }
+  output.spec = spec;
+  return output;
+}
+
+void Job::run_tasks(const Split& split, const std::function<void(int64_t, int64_t)>& work) const {
   if (split.workers == 1) {
     for (int64_t task = 0; task < split.tasks; ++task) {
       checkpoint();
@@ -63,10 +74,12 @@ void Job::for_each_task(const Split& split,
     std::atomic<int64_t> next;
     int64_t end = 0;
   };
-  std::vector<Cursor> cursors(split.workers);
-  for (int64_t worker = 0; worker < split.workers; ++worker) {
-    cursors[worker].next = split.range(worker).begin;
-    cursors[worker].end = split.range(worker).end;
+  // Any further workers share ranges.
+  std::array<Cursor, 64> cursors;
+  const Split ranges{split.tasks, std::min(split.workers, std::ssize(cursors))};
+  for (int64_t i = 0; i < ranges.workers; ++i) {
+    cursors[i].next = ranges.range(i).begin;
+    cursors[i].end = ranges.range(i).end;
   }
 
   std::once_flag first_failure;
@@ -79,15 +92,17 @@ void Job::for_each_task(const Split& split,
     }
   };
   Interruption* const interruption = Interruption::current();
+  ListMemory* const lists = ListMemory::current();
   BusyWorkers busy;
-  context.executor->run(static_cast<int>(split.workers), [&](int worker) {
+  const auto run_worker = [&](int worker) {
     const DefaultFloatEnvironment environment;
     const Interruption::Scope scope(interruption);
+    const ListMemory::Scope list_scope(lists);
     busy.begin();
     keeping_failure([&] {
       // Its own range first, then the others': tasks differ in cost, and threads start late.
-      for (int64_t turn = 0; turn < split.workers; ++turn) {
-        Cursor& cursor = cursors[(worker + turn) % split.workers];
+      for (int64_t turn = 0; turn < ranges.workers; ++turn) {
+        Cursor& cursor = cursors[(worker + turn) % ranges.workers];
         for (int64_t task = cursor.next++; task < cursor.end; task = cursor.next++) {
           checkpoint();
           work(worker, task);
@@ -97,7 +112,8 @@ void Job::for_each_task(const Split& split,
     busy.end();
     if (interruption != nullptr && interruption->is_polled_by_this_thread())
       keeping_failure([&] { busy.poll_until_none(); });
-  });
+  };
+  context.executor->run(static_cast<int>(split.workers), std::cref(run_worker));
   if (failure) std::rethrow_exception(failure);
 }
 

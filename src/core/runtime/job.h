@@ -4,7 +4,6 @@
 #include <cassert>
 #include <cstddef>
 #include <functional>
-#include <vector>
 
 #include "bevops/call.h"
 #include "core/runtime/planning.h"
@@ -15,7 +14,8 @@ struct Job {
   const Call& call;
   const Context& context;
   Call::Inputs inputs;  // the call's, or their staged copies
-  std::vector<Array> outputs;
+  Arrays outputs;
+  bool outputs_are_lent = false;
   std::byte* workspace = nullptr;
 
   const ArrayView& input(int index) const { return inputs[index].value(); }
@@ -38,12 +38,17 @@ struct Job {
     return workspace + region.offset + (copy * region.pitch);
   }
 
-  // For an output whose size depends on the data.
+  // A kernel calls it for an output whose size depends on the data. A lent one is cut to size.
   const Array& allocate_output(int index, const Dims& shape);
+  const Array& place_output(int index, const ArraySpec& spec);
 
-  // Runs every task once on the context's executor. No two threads share a worker number at once.
-  void for_each_task(const Split& split,
-                     const std::function<void(int64_t worker, int64_t task)>& work) const;
+  // Calls work(worker, task) once for every task, on the context's executor. No two threads share a
+  // worker number at once.
+  template <class Work>
+  void for_each_task(const Split& split, const Work& work) const {
+    run_tasks(split, std::cref(work));  // a std::function would allocate a copy
+  }
+  void run_tasks(const Split& split, const std::function<void(int64_t, int64_t)>& work) const;
 
   // Cuts `count` items into an even part for each task, and calls work(part, its range).
   template <class Work>

@@ -36,9 +36,9 @@ Array allocate_on_host(const ArraySpec& spec) {
   return {spec, std::align(kCacheLineBytes, spec.bytes(), data, room), std::move(owner)};
 }
 
-Array allocate(const Context& context, const ArraySpec& spec) {
+Array allocate_output(const Context& context, int index, const ArraySpec& spec) {
   const int64_t bytes = spec.bytes();
-  Array array = context.allocator->allocate(spec, context.stream);
+  Array array = context.allocator->allocate_output(index, spec, context.stream);
   if (spec.device.is_cpu()) advise_huge_pages(array.data, bytes);
   return array;
 }

@@ -25,8 +25,8 @@ void advise_huge_pages(void* data, size_t bytes);
 
 Array allocate_on_host(const ArraySpec& spec);
 
-// Takes an array from the context's allocator. First touch of new memory can cost more than the
+// Takes an output from the context's allocator. First touch of new memory can cost more than the
 // kernel that fills it, so large host arrays are marked for huge pages, whoever allocated them.
-Array allocate(const Context& context, const ArraySpec& spec);
+Array allocate_output(const Context& context, int index, const ArraySpec& spec);
 
 }  // namespace bevops

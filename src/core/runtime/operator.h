@@ -1,6 +1,8 @@
 // An operator: one declaration, and a planner and a kernel for each kind of device.
 #pragma once
 
+#include <any>
+#include <functional>
 #include <memory>
 
 #include "bevops/call.h"
@@ -10,6 +12,8 @@ namespace bevops {
 
 struct Backend {
   std::unique_ptr<Plan> (*plan)(const Call&, const Platform&) = nullptr;
+  // The same with no allocation. The plan lasts as long as `use` runs.
+  void (*with_plan)(const Call&, const Platform&, const std::function<void(Plan&)>& use) = nullptr;
   void (*run)(const Plan&, Job&) = nullptr;
 };
 
@@ -22,6 +26,11 @@ constexpr Backend make_backend() {
         auto plan = std::make_unique<TypedPlan>();
         kPlan(*plan, call, platform);
         return plan;
+      },
+      [](const Call& call, const Platform& platform, const std::function<void(Plan&)>& use) {
+        TypedPlan plan;
+        kPlan(plan, call, platform);
+        use(plan);
       },
       [](const Plan& plan, Job& job) { kRun(static_cast<const TypedPlan&>(plan), job); },
   };

@@ -32,7 +32,7 @@ Placement reserve_bytes(Plan& plan, int64_t bytes, int64_t copies) {
   const int64_t padded = round_up(bytes, kWorkspaceAlignment);
   const Placement placed{plan.workspace_bytes, bytes, checked_sum(padded, kGapBytes)};
   plan.workspace_bytes = checked_sum(placed.offset, checked_product(placed.pitch, copies));
-  if (kGapBytes > 0 && copies > 0)
+  if (kGapBytes > 0 && copies > 0 && !plan.gaps.is_full())
     plan.gaps.push_back({placed.offset + padded, placed.pitch, copies});
   return placed;
 }

@@ -74,7 +74,7 @@ std::string expectation(const Attribute& attribute) {
 }  // namespace
 
 void set_attribute(const Schema& schema, const Attribute& attribute, const Given& given,
-                   const std::function<std::string()>& spell, std::any& options) {
+                   const std::function<std::string()>& spell, AnyOptions& options) {
   if (const auto value = converted(attribute, given)) return attribute.set(options, *value);
   const bool is_unknown_choice =
       attribute.kind == Kind::kChoice && std::holds_alternative<std::string_view>(given);
@@ -82,12 +82,12 @@ void set_attribute(const Schema& schema, const Attribute& attribute, const Given
           " must be ", expectation(attribute), ", got ", spell());
 }
 
-void require_determinism(const Schema& schema, std::any& options) {
+void require_determinism(const Schema& schema, AnyOptions& options) {
   if (const Attribute* flag = find_attribute(schema, "deterministic")) flag->set(options, true);
 }
 
-void check_attributes(const Schema& schema, const std::any& options) {
-  if (options.type() != schema.default_options.type()) {
+void check_attributes(const Schema& schema, const AnyOptions& options) {
+  if (!options.has_type_of(schema.default_options)) {
     fail_as(Error::Kind::kType, schema.name, "got the options of another operator");
   }
   for (const Attribute& attribute : schema.attributes) {

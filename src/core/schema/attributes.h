@@ -1,7 +1,6 @@
 // Reads and checks attributes, alike for every binding.
 #pragma once
 
-#include <any>
 #include <functional>
 #include <string>
 #include <variant>
@@ -16,12 +15,12 @@ using Given = std::variant<std::monostate, int64_t, double, std::string_view, Di
 
 // `spell` gives the value as its caller wrote it, for an error.
 void set_attribute(const Schema& schema, const Attribute& attribute, const Given& given,
-                   const std::function<std::string()>& spell, std::any& options);
+                   const std::function<std::string()>& spell, AnyOptions& options);
 
 // Asks for the same bits on every run, if the operator has a way that gives others.
-void require_determinism(const Schema& schema, std::any& options);
+void require_determinism(const Schema& schema, AnyOptions& options);
 
-void check_attributes(const Schema& schema, const std::any& options);
+void check_attributes(const Schema& schema, const AnyOptions& options);
 const Attribute* find_attribute(const Schema& schema, std::string_view name);
 
 }  // namespace bevops

@@ -56,6 +56,9 @@ inline Shape if_flag(std::string_view flag, const Shape& flagged, const Shape& o
   return shape;
 }
 
+// How many rows of a padded result are real.
+inline Output real_rows() { return {"count", Shape(std::initializer_list<Size>{}), {}}; }
+
 inline Input differentiable(Input input) {
   input.differentiable = true;
   return input;
@@ -92,8 +95,8 @@ Attribute attribute(std::string_view name, Field Options::* field, const Limits&
       .maximum = limits.maximum,
       .optional = kOptional && !limits.required,
       .required = limits.required,
-      .get = [field](const std::any& options) -> Attribute::Value {
-        const Field& value = std::any_cast<const Options&>(options).*field;
+      .get = [field](const AnyOptions& options) -> Attribute::Value {
+        const Field& value = options.as<Options>().*field;
         if constexpr (kOptional) {
           return value ? Attribute::Value(*value) : Attribute::Value();
         } else {
@@ -101,10 +104,9 @@ Attribute attribute(std::string_view name, Field Options::* field, const Limits&
         }
       },
       .set =
-          [field](std::any& options, const Attribute::Value& value) {
+          [field](AnyOptions& options, const Attribute::Value& value) {
             const Stored* stored = std::get_if<Stored>(&value);
-            std::any_cast<Options&>(options).*field =
-                stored ? static_cast<Field>(*stored) : Field{};
+            options.as<Options>().*field = stored ? static_cast<Field>(*stored) : Field{};
           },
   };
 }

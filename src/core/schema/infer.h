@@ -1,7 +1,6 @@
 // Checks arguments against a schema and gives the outputs' shapes and types, with no data.
 #pragma once
 
-#include <any>
 #include <optional>
 #include <string>
 #include <utility>
@@ -32,14 +31,13 @@ class Inference {
  public:
   using Value = typename Algebra::Value;
 
-  Inference(const Schema& schema, const std::vector<std::optional<Operand>>& operands,
-            const std::any& options, Algebra algebra = {})
+  Inference(const Schema& schema, const PerArray<std::optional<Operand>>& operands,
+            const AnyOptions& options, Algebra algebra = {})
       : schema_(schema), operands_(operands), options_(options), algebra_(std::move(algebra)) {
     check_attributes(schema, options);
     if (operands.size() != schema.inputs.size()) {
       fail(schema.name, "expected ", schema.inputs.size(), " inputs, got ", operands.size());
     }
-    bound_.reserve(kUsualNames);
     choose_rank();
     // All names are bound first, since an input's size may be a product of later inputs' sizes.
     for_each_input([this](const Input& input, const Operand& operand) { bind(input, operand); });
@@ -85,7 +83,7 @@ class Inference {
   }
 
  private:
-  static constexpr size_t kUsualNames = 12;
+  static constexpr int kMostNames = 16;
 
   Value product_of(std::string_view name, const Dims& list) const {
     Value product = algebra_.constant(1);
@@ -207,8 +205,8 @@ class Inference {
   };
 
   const Binding* find_bound(std::string_view name) const {
-    const auto found = std::ranges::find(bound_, name, &Binding::name);
-    return found == bound_.end() ? nullptr : &*found;
+    const auto* const found = std::ranges::find(bound_, name, &Binding::name);
+    return found == bound_.end() ? nullptr : found;
   }
 
   const Operand& operand_named(std::string_view name) const {
@@ -217,11 +215,11 @@ class Inference {
   }
 
   const Schema& schema_;
-  const std::vector<std::optional<Operand>>& operands_;
-  const std::any& options_;
+  const PerArray<std::optional<Operand>>& operands_;
+  const AnyOptions& options_;
   Algebra algebra_;
   size_t rank_choice_ = 0;
-  std::vector<Binding> bound_;
+  InlineList<Binding, kMostNames> bound_;
 };
 
 }  // namespace bevops

@@ -15,7 +15,7 @@ std::string describe(const Input& input) {
                 input.optional ? ", optional" : "", input.differentiable ? ", differentiable" : "");
 }
 
-std::string describe(const Attribute& attribute, const std::any& defaults) {
+std::string describe(const Attribute& attribute, const AnyOptions& defaults) {
   if (attribute.required) return std::string(attribute.name);
   const Attribute::Value value = attribute.get(defaults);
   if (std::holds_alternative<std::monostate>(value)) return concat(attribute.name, " = none");

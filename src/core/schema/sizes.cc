@@ -7,7 +7,7 @@
 namespace bevops {
 
 const std::vector<Size>& active_sizes(const Schema& schema, const Shape& shape,
-                                      const std::any& options, size_t rank_choice) {
+                                      const AnyOptions& options, size_t rank_choice) {
   if (shape.kind == Shape::Kind::kSizes) return shape.sizes;
   size_t choice = rank_choice;
   if (shape.kind == Shape::Kind::kByFlag) {

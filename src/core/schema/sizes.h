@@ -49,7 +49,7 @@ typename Algebra::Value evaluate(const Size& size, const Algebra& algebra, Names
 
 // The sizes of a shape under these options, with that alternative of those that differ in rank.
 const std::vector<Size>& active_sizes(const Schema& schema, const Shape& shape,
-                                      const std::any& options, size_t rank_choice);
+                                      const AnyOptions& options, size_t rank_choice);
 
 // Whether the name occurs anywhere in it.
 bool mentions(const Size& size, std::string_view name);

@@ -39,7 +39,15 @@ ArraySpec::ArraySpec(DType dtype, const Dims& shape, const Dims& strides, Device
 
 int64_t ArraySpec::elements() const {
   int64_t count = 1;
-  for (const int64_t size : shape) count = checked_product(count, size);
+  for (const int64_t size : shape) {
+    if (size < 0) {
+      throw Error(
+          Error::Kind::kValue,
+          concat("the size of ", to_string(shape),
+                 " depends on the data: lend an array of the largest size that you expect"));
+    }
+    count = checked_product(count, size);
+  }
   return count;
 }
 

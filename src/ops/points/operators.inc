@@ -1,6 +1,7 @@
 BEVOPS_OPERATOR(farthest_point_sample)
 BEVOPS_OPERATOR(knn)
 BEVOPS_OPERATOR(knn_graph)
+BEVOPS_OPERATOR(knn_padded)
 BEVOPS_OPERATOR(radius)
 BEVOPS_OPERATOR(radius_graph)
 BEVOPS_OPERATOR(radius_padded)

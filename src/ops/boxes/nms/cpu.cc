@@ -168,7 +168,7 @@ void sort_boxes(const NmsPlan& plan, const Job& job) {
                                         job.at<double>(plan.scores));
   });
   for (const InputIndex input : {kBoxes, kScores}) {
-    if (flaws[input] >= 0) fail_on_row(input, flaws[input]);
+    if (flaws[input] >= 0) fail_on_row(job.call, input, flaws[input]);
   }
 }
 
@@ -180,7 +180,11 @@ void run(const NmsPlan& plan, Job& job) {
     kept = HWY_DYNAMIC_DISPATCH(keep_best)(plan, job);
   }
   const Entry* const by_score = job.at<Entry>(plan.by_score);
-  std::transform(by_score, by_score + kept, job.allocate_output(0, {kept}).as<int64_t>(), index_of);
+  const Array& output = is_padded(job.call) ? job.outputs[0] : job.allocate_output(0, {kept});
+  std::transform(by_score, by_score + kept, output.as<int64_t>(), index_of);
+  if (!is_padded(job.call)) return;
+  std::fill_n(output.as<int64_t>() + kept, output.spec.shape[0] - kept, -1);
+  *job.outputs[1].as<int64_t>() = kept;
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
-// nms_bev on CUDA. Boxes go in rounds, best first. The host waits once, for the number kept.
+// nms_bev on CUDA. Boxes go in rounds, best first. The host waits once, for the number kept,
+// unless the result is padded.
 #include "core/views/dispatch.h"
 #include "core/views/index_vector.h"
 #include "cuda/copy.h"
@@ -53,12 +54,18 @@ struct ListCandidates {
 struct WriteKept {
   const uint32_t* kept;
   const uint32_t* order;
-  int64_t count;
+  const Progress* progress;
+  int64_t length;
   int64_t* output;
+  int64_t* count;  // or null
 
   __device__ void operator()(int64_t block) const {
     const int64_t i = thread_in_grid(block);
-    if (i < count) output[i] = order[kept[i]];
+    const int64_t outcome = progress->outcome;
+    if (i < length) output[i] = i < outcome ? int64_t{order[kept[i]]} : -1;
+    if (i > 0 || count == nullptr) return;
+    BEVOPS_DEVICE_ASSERT(outcome >= 0, "boxes must be finite, and scores must be numbers");
+    *count = outcome;
   }
 };
 
@@ -139,25 +146,30 @@ void run_rounds(const NmsPlan& plan, const Job& job, const uint32_t* order) {
   }
 }
 
-void run(const NmsPlan& plan, Job& job) {
+int64_t wait_for_count(const Job& job, const Progress* progress) {
   const int64_t count = job.input(nms::kBoxes).shape[0];
-  if (count == 0) {
-    job.allocate_output(0, {0});
-    return;
-  }
+  const int64_t outcome = count > 0 ? read_on_host(job, &progress->outcome) : 0;
+  if (outcome < -count) nms::fail_on_row(job.call, nms::kBoxes, (2 * count) + outcome);
+  if (outcome < 0) nms::fail_on_row(job.call, nms::kScores, count + outcome);
+  return outcome;
+}
+
+void run(const NmsPlan& plan, Job& job) {
   auto* const progress = job.at<Progress>(plan.progress);
   clear(job, progress, sizeof(Progress));
-  const uint32_t* const order = order_by_score(plan, job);
-  with_real_type(job.input(nms::kBoxes).dtype,
-                 [&]<class Real>() { run_rounds<Real>(plan, job, order); });
-
-  const int64_t outcome = read_on_host(job, &progress->outcome);
-  if (outcome < -count) nms::fail_on_row(nms::kBoxes, (2 * count) + outcome);
-  if (outcome < 0) nms::fail_on_row(nms::kScores, count + outcome);
+  const uint32_t* order = nullptr;
+  if (job.input(nms::kBoxes).shape[0] > 0) {
+    order = order_by_score(plan, job);
+    with_real_type(job.input(nms::kBoxes).dtype,
+                   [&]<class Real>() { run_rounds<Real>(plan, job, order); });
+  }
+  const bool padded = nms::is_padded(job.call);
+  const Array& kept =
+      padded ? job.outputs[0] : job.allocate_output(0, {wait_for_count(job, progress)});
   launch(job,
-         WriteKept{job.at<uint32_t>(plan.kept), order, outcome,
-                   job.allocate_output(0, {outcome}).as<int64_t>()},
-         blocks_for(outcome));
+         WriteKept{job.at<uint32_t>(plan.kept), order, progress, kept.spec.shape[0],
+                   kept.as<int64_t>(), padded ? job.outputs[1].as<int64_t>() : nullptr},
+         blocks_for(std::max<int64_t>(kept.spec.shape[0], padded ? 1 : 0)));
 }
 
 }  // namespace

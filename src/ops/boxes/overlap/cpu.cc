@@ -1,8 +1,8 @@
 // Box overlap on the CPU: one pair in each lane. A task prepares a tile of each array's boxes
 // and measures every pair of them.
 #include <utility>
-#include <vector>
 
+#include "core/runtime/lists.h"
 #include "core/views/dispatch.h"
 #include "cpu/matrix.h"
 #include "cpu/vector_backend.h"
@@ -76,7 +76,7 @@ void run_tasks(const OverlapPlan& plan, const Job& job) {
   const box_overlap::OverlapProblem problem(job.call);
   const int64_t width = problem.counts[1];
   const int64_t tiles_of_a = ceil_div(problem.counts[0], plan.tile_a);
-  std::vector<int64_t> prepared_b(plan.split.workers, -1);
+  List<int64_t> prepared_b(plan.split.workers, -1);
 
   job.for_each_task(plan.split, [&](int64_t worker, int64_t task) {
     const TilePair tiles{{job.at<std::byte>(plan.boxes_a, worker), column_pitch(plan.tile_a)},

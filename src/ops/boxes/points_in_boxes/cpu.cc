@@ -4,9 +4,9 @@
 #include <cstring>
 #include <limits>
 #include <span>
-#include <vector>
 
 #include "core/runtime/interruption.h"
+#include "core/runtime/lists.h"
 #include "cpu/vector_backend.h"
 #include "ops/boxes/points_in_boxes/cpu_plan.h"
 
@@ -209,7 +209,7 @@ void run_tasks(const ContainmentPlan& plan, const Job& job, const ContainmentPro
   const int64_t point_tiles = ceil_div(problem.points, plan.tile_points);
   const int64_t box_tiles = ceil_div(problem.boxes, plan.tile_boxes);
   const int64_t bytes_per_point = problem.all ? problem.boxes : int64_t{sizeof(int64_t)};
-  std::vector<int64_t> held_scene(plan.split.workers, -1);
+  List<int64_t> held_scene(plan.split.workers, -1);
   job.for_each_task(plan.split, [&](int64_t worker, int64_t task) {
     const int64_t scene = task / point_tiles;
     const Range points = piece(task % point_tiles, plan.tile_points, problem.points);

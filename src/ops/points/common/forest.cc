@@ -1,9 +1,9 @@
 #include "ops/points/common/forest.h"
 
 #include <cmath>
-#include <vector>
 
 #include "core/runtime/interruption.h"
+#include "core/runtime/lists.h"
 #include "core/runtime/memory.h"
 #include "core/views/dispatch.h"
 
@@ -66,7 +66,7 @@ class Builder {
       load_points(cloud, range, forest_.points);
     });
 
-    std::vector<uint32_t> pending;
+    List<uint32_t> pending;
     scenes.for_each_scene({0, plan_.size}, [&](int64_t /*scene*/, Range members) {
       pending.push_back(Forest<Real>::root(members));
       plant(pending.back(), members);
@@ -78,7 +78,7 @@ class Builder {
       job_.for_each_task(split, [&](int64_t worker, int64_t task) {
         take_turn(pending[task], depth, large, worker);
       });
-      std::vector<uint32_t> next;
+      List<uint32_t> next;
       for (const uint32_t id : pending) {
         const TreeNode& node = forest_.nodes[id];
         if (node.places().size() > large)

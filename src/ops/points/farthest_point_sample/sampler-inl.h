@@ -12,9 +12,9 @@
 #include <bit>
 #include <limits>
 #include <span>
-#include <vector>
 
 #include "core/runtime/interruption.h"
+#include "core/runtime/lists.h"
 #include "ops/points/common/dimensions.h"
 #include "ops/points/common/forest.h"
 #include "ops/points/common/points-inl.h"
@@ -36,7 +36,7 @@ class FarthestSampler {
   FarthestSampler(const Forest<Real>& forest, Range scene, Real* distances)
       : points_(forest.points.part(forest.finite_places(scene))), distances_(distances) {
     std::fill_n(distances_, points_.size + kLanes<D>, kInfinity);
-    std::vector<uint32_t> leaves;
+    List<uint32_t> leaves;
     list_leaves(forest, Forest<Real>::root(scene), leaves);
     lay_out(std::ssize(leaves));
     for (int64_t i = 0; i < leaves_; ++i) {
@@ -77,7 +77,7 @@ class FarthestSampler {
     int32_t farthest_place = 0;
   };
 
-  static void list_leaves(const Forest<Real>& forest, uint32_t id, std::vector<uint32_t>& leaves) {
+  static void list_leaves(const Forest<Real>& forest, uint32_t id, List<uint32_t>& leaves) {
     const uint32_t children = forest.nodes[id].children;
     if (children == 0) return leaves.push_back(id);
     list_leaves(forest, children, leaves);
@@ -217,9 +217,9 @@ class FarthestSampler {
   int64_t leaves_ = 0;
   int64_t top_ = 0;
   int64_t pitch_ = 0;
-  std::vector<Entry> entries_;
-  std::vector<Real> farthest_;
-  std::vector<Real> boxes_;  // a column for each low bound, and then for each high one
+  List<Entry> entries_;
+  List<Real> farthest_;
+  List<Real> boxes_;  // a column for each low bound, and then for each high one
 };
 
 }  // namespace bevops::HWY_NAMESPACE

@@ -37,6 +37,12 @@ inline void fill_query_row(int64_t* row, const int64_t* starts, Range queries) {
   });
 }
 
+inline void pad_rows(int64_t* indices, int64_t length, const int64_t* counts, Range queries) {
+  for_each_query(queries, queries.size() * length, [=](int64_t query) HWY_ATTR {
+    fill_indices(indices + (query * length) + counts[query], length - counts[query], -1);
+  });
+}
+
 }  // namespace bevops::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -55,34 +55,57 @@ class KnnJob {
 
   void find_edges() {
     const int64_t queries = y_.points.size;
-    std::fill_n(starts_, queries + 1, 0);
-    for_each_run({0, queries}, [this](const Points<Real>& run, Range /*scene*/, int64_t k) {
-      for (int64_t i = 0; i < run.size; ++i) starts_[run.index(i) + 1] = k;
-    });
+    starts_[0] = 0;
+    count_neighbors(starts_ + 1);
     std::partial_sum(starts_, starts_ + queries + 1, starts_);
-
     const EdgeRows rows = allocate_edges(job_, starts_[queries]);
+    search(rows.neighbors, [&](Range tile) { fill_query_row(rows.queries, starts_, tile); });
+  }
+
+  void find_padded() {
+    const int64_t length = job_.outputs[0].spec.shape[1];
+    auto* const indices = job_.outputs[0].template as<int64_t>();
+    auto* const counts = job_.outputs[1].template as<int64_t>();
+    count_neighbors(counts);
+    for (int64_t query = 0; query <= y_.points.size; ++query) starts_[query] = query * length;
+    search(indices, [&](Range tile) { pad_rows(indices, length, counts, tile); });
+  }
+
+ private:
+  void count_neighbors(int64_t* counts) const {
+    std::fill_n(counts, y_.points.size, 0);
+    for_each_run({0, y_.points.size},
+                 [counts](const Points<Real>& run, Range /*scene*/, int64_t k) {
+                   for (int64_t i = 0; i < run.size; ++i) counts[run.index(i)] = k;
+                 });
+  }
+
+  // fill(queries) writes what the result has besides neighbours.
+  void search(int64_t* neighbors, const auto& fill) const {
     job_.for_each_task(plan_.split, [&](int64_t worker, int64_t task) {
-      const Range tile = piece(task, plan_.tile_queries, queries);
-      fill_query_row(rows.queries, starts_, tile);
-      for_each_run(tile, [&](const Points<Real>& run, Range scene, int64_t k) {
-        const KnnScene<Real> search{x_,
-                                    Forest<Real>::root(scene),
-                                    k,
-                                    plan_.rule.skips_self,
-                                    starts_,
-                                    rows.neighbors,
-                                    job_.at<Real>(plan_.packet, worker),
-                                    job_.at<double>(plan_.shortlists, worker),
-                                    plan_.shortlists.size()};
-        with_dimensions(run.dimensions, [&]<int kDimensions>() {
-          PacketSearch<Real, kDimensions>::run(search, run);
-        });
+      const Range tile = piece(task, plan_.tile_queries, y_.points.size);
+      fill(tile);
+      search_tile(neighbors, tile, worker);
+    });
+  }
+
+  void search_tile(int64_t* neighbors, Range tile, int64_t worker) const {
+    for_each_run(tile, [&](const Points<Real>& run, Range scene, int64_t k) {
+      const KnnScene<Real> search{x_,
+                                  Forest<Real>::root(scene),
+                                  k,
+                                  plan_.rule.skips_self,
+                                  starts_,
+                                  neighbors,
+                                  job_.at<Real>(plan_.packet, worker),
+                                  job_.at<double>(plan_.shortlists, worker),
+                                  plan_.shortlists.size()};
+      with_dimensions(run.dimensions, [&]<int kDimensions>() {
+        PacketSearch<Real, kDimensions>::run(search, run);
       });
     });
   }
 
- private:
   // Calls visit(queries, their scene in x, how many neighbours each gets) for the queries at
   // `places` that get any.
   template <class Visit>
@@ -107,7 +130,11 @@ class KnnJob {
 };
 
 void run(const KnnPlan& plan, Job& job) {
-  with_real_type(plan.x.real, [&]<class Real>() { KnnJob<Real>(plan, job).find_edges(); });
+  with_real_type(plan.x.real, [&]<class Real>() {
+    KnnJob<Real> knn(plan, job);
+    if (is_padded(job.call)) return knn.find_padded();
+    knn.find_edges();
+  });
 }
 
 }  // namespace

@@ -23,6 +23,11 @@ std::vector<Input> one_cloud() {
 
 std::vector<Output> edges() { return {{"edges", {2, data_dependent("E")}, fixed(DType::kInt64)}}; }
 
+std::vector<Output> padded_rows(const char* length) {
+  return {{"indices", {"Ny", length}, fixed(DType::kInt64)},
+          {"counts", {"Ny"}, fixed(DType::kInt64)}};
+}
+
 template <class Options>
 std::vector<Attribute> radius_attributes(bool needs_cap) {
   return {attribute("r", &Options::r, {.minimum = 0, .required = true}),
@@ -115,12 +120,8 @@ const Operator& radius_operator() {
 
 const Operator& radius_padded_operator() {
   static const Operator op = make_operator(
-      {"radius_padded",
-       two_clouds(),
-       radius_attributes<RadiusOptions>(true),
-       {{"indices", {"Ny", "max_num_neighbors"}, fixed(DType::kInt64)},
-        {"counts", {"Ny"}, fixed(DType::kInt64)}},
-       RadiusOptions{}},
+      {"radius_padded", two_clouds(), radius_attributes<RadiusOptions>(true),
+       padded_rows("max_num_neighbors"), RadiusOptions{}},
       radius_on_cpu(), {.requested_rule = within_radius<RadiusOptions>, .is_padded = true});
   return op;
 }
@@ -141,6 +142,13 @@ const Operator& knn_operator() {
   static const Operator op =
       make_operator({"knn", two_clouds(), {k_attribute<KnnOptions>()}, edges(), KnnOptions{}},
                     knn_on_cpu(), {nearest<KnnOptions>});
+  return op;
+}
+
+const Operator& knn_padded_operator() {
+  static const Operator op = make_operator(
+      {"knn_padded", two_clouds(), {k_attribute<KnnOptions>()}, padded_rows("k"), KnnOptions{}},
+      knn_on_cpu(), {.requested_rule = nearest<KnnOptions>, .is_padded = true});
   return op;
 }
 
@@ -174,6 +182,11 @@ Call radius_graph_call(const ArrayView& x, const RadiusGraphOptions& options,
 Call knn_call(const ArrayView& x, const ArrayView& y, const KnnOptions& options,
               const Scenes& scenes) {
   return {knn_operator(), both(x, y, scenes), options};
+}
+
+Call knn_padded_call(const ArrayView& x, const ArrayView& y, const KnnOptions& options,
+                     const Scenes& scenes) {
+  return {knn_padded_operator(), both(x, y, scenes), options};
 }
 
 Call knn_graph_call(const ArrayView& x, const KnnGraphOptions& options, const CloudScenes& scenes) {

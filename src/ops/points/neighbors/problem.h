@@ -27,7 +27,7 @@ struct Rule {
   bool skips_self = false;
 };
 
-// Which of the five operators a call is.
+// Which of the six operators a call is.
 struct Form {
   struct Traits {
     Rule (*requested_rule)(const Call&);

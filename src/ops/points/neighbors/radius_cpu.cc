@@ -2,9 +2,9 @@
 // or refused before any is stored; a second writes them in place.
 #include <algorithm>
 #include <numeric>
-#include <vector>
 
 #include "core/runtime/interruption.h"
+#include "core/runtime/lists.h"
 #include "core/views/dispatch.h"
 #include "cpu/lanes.h"
 #include "cpu/vector_backend.h"
@@ -59,10 +59,7 @@ class RadiusJob {
     std::fill_n(counts, y_.size, 0);
     search<false>({.counts = counts, .neighbors = indices, .row_length = length});
     job_.for_each_task(plan_.split, [&](int64_t /*worker*/, int64_t task) HWY_ATTR {
-      const Range queries = tile(task);
-      for_each_query(queries, queries.size() * length, [=](int64_t query) HWY_ATTR {
-        fill_indices(indices + (query * length) + counts[query], length - counts[query], -1);
-      });
+      pad_rows(indices, length, counts, tile(task));
     });
   }
 
@@ -93,7 +90,7 @@ class RadiusJob {
     const SceneIndex scenes_x = scenes_of(job_, kX);
     const SceneIndex scenes_y = scenes_of(job_, kY);
     const SearchScratch<Real> memory = scratch(0);
-    std::vector<Range> pending;
+    List<Range> pending;
     scenes_y.for_each_scene({0, y_.size}, [&](int64_t scene, Range all) {
       const Range candidates = scenes_x.points_in(scene);
       if (candidates.size() > 0) pending.push_back(all);
@@ -138,7 +135,7 @@ class RadiusJob {
   Job& job_;
   Points<Real> x_;
   Points<Real> y_;
-  std::vector<Group> groups_;
+  List<Group> groups_;
 };
 
 void run(const RadiusPlan& plan, Job& job) {

@@ -6,8 +6,7 @@
 #define BEVOPS_SAMPLING_LEVEL_TABLE_INL_H
 #endif
 
-#include <vector>
-
+#include "core/runtime/lists.h"
 #include "cpu/lanes.h"
 #include "cpu/simd-inl.h"
 #include "ops/sampling/common/levels.h"
@@ -65,7 +64,7 @@ class LevelTable {
   int64_t pitch() const { return period_ + kMaxLanes; }
 
   int64_t period_;
-  std::vector<Real> fields_;
+  List<Real> fields_;
 };
 
 }  // namespace bevops::HWY_NAMESPACE

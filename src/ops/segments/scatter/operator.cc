@@ -119,7 +119,7 @@ void check_data(const Call& call) {
       fail(call.schema().name, "ptr must rise and stay from 0 to ", rows, ", got ", index[i],
            " at index ", i);
     }
-  } else if (call.outputs()[0].elements() == 0) {
+  } else if (std::ranges::count(call.outputs()[0].shape, 0) > 0) {
     if (const auto size = inputs.settings(call).size) check_index(call, index, {0, rows}, *size);
   }
 }

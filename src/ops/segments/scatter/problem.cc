@@ -1,6 +1,7 @@
 #include "ops/segments/scatter/problem.h"
 
 #include "core/fail.h"
+#include "core/runtime/array_checks.h"
 #include "core/runtime/real_type.h"
 #include "core/schema/attributes.h"
 
@@ -38,14 +39,16 @@ void run_with_size(Job& job, std::optional<uint64_t> largest_index) {
   const Schema& schema = job.call.schema();
   if (largest_index > uint64_t{INT64_MAX})
     fail(schema.name, "index must be at least 0, got ", static_cast<int64_t>(*largest_index));
-  std::any options = form(job.call).settings(job.call).options;
+  AnyOptions options = form(job.call).settings(job.call).options;
   find_attribute(schema, "size")
       ->set(options, largest_index ? checked_sum(static_cast<int64_t>(*largest_index), 1) : 0);
-  const Call sized(job.call.op(), job.call.inputs(), std::move(options));
+  const Call sized(job.call.op(), job.call.inputs(), options);
   Context context = job.context;
   context.workspace = {};
-  if (job.call.has_data_dependent_output()) job.outputs.clear();
-  job.outputs = sized.run(*sized.plan(context), std::move(job.outputs), context);
+  for (int i = 0; std::cmp_less(i, job.outputs.size()); ++i) {
+    if (has_unknown_size(job.call.outputs()[i])) job.place_output(i, sized.outputs()[i]);
+  }
+  sized.run(job.outputs, context);
 }
 
 void check_index(const Call& call, const IndexVector& index, Range rows, int64_t groups) {

@@ -12,7 +12,7 @@ namespace bevops::scattering {
 struct Settings {
   Reduction reduce = Reduction::kSum;
   std::optional<int64_t> size;
-  std::any options;  // all of them
+  AnyOptions options;  // all of them
 };
 
 // Which operator this is, and where its inputs stand. Only a backward operator has `grad`.

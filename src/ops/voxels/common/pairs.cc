@@ -1,8 +1,8 @@
 #include "ops/voxels/common/pairs.h"
 
 #include <atomic>
-#include <vector>
 
+#include "core/runtime/lists.h"
 #include "cpu/counting_sort.h"
 
 namespace bevops::sparse {
@@ -59,7 +59,7 @@ void for_each_column(const IndexVector& entries, int64_t columns, Range rows, Vi
 template <class Visit>
 void for_each_distinct_pair(const Table& table, const IndexVector& entries, Range tiles,
                             Visit visit) {
-  std::vector<int64_t> named(tiles.size() > 0 ? table.columns : 0);
+  List<int64_t> named(tiles.size() > 0 ? table.columns : 0);
   const int64_t end = std::min(tiles.end * kTileRows, table.rows);
   for (int64_t row = tiles.begin * kTileRows; row < end; ++row) {
     if (row % kTileRows == 0) checkpoint();

@@ -196,13 +196,37 @@ void fill_strided(TableFiller& filler, const Window& window, const InputSites& i
   }
 }
 
+void fill_spare_rows(const NeighborsPlan& plan, const Job& job, int64_t real_rows) {
+  const Window& window = plan.sites.window;
+  const auto given = coords_of(job.input(kCoords));
+  const auto coords = results_in(job.outputs[kOutCoords]);
+  auto* const table = job.outputs[kNeighbors].as<int64_t>();
+  const int64_t rows = job.outputs[kNeighbors].spec.shape[0];
+  job.for_each_task(split_between(plan.split.workers, ceil_div(rows, kTileSites)),
+                    [&](int64_t /*worker*/, int64_t task) {
+                      const Range tile = piece(task, kTileSites, rows);
+                      for (int64_t row = tile.begin; row < tile.end; ++row) {
+                        if (window.submanifold ? !given.is_spare(row, window) : row < real_rows)
+                          continue;
+                        coords.make_spare(row, window.input.axes);
+                        std::fill_n(table + (row * window.taps), window.taps, -1);
+                      }
+                    });
+  *job.outputs[kCount].as<int64_t>() = real_rows;
+}
+
 void run(const NeighborsPlan& plan, Job& job) {
   const Window& window = plan.sites.window;
   const InputSites inputs = sort_inputs(plan.sites, job);
   const auto outputs =
       window.submanifold ? inputs.keys : find_outputs(plan.sites, job, inputs.keys);
-  const int64_t count = std::ssize(outputs);
-  if (!window.submanifold) allocate_results(job, window, count, inputs.most_repeats);
+  int64_t count = std::ssize(outputs);
+  if (window.padded) {
+    count = std::min(count, job.outputs[kNeighbors].spec.shape[0]);
+    fill_spare_rows(plan, job, window.submanifold ? inputs.real_rows : count);
+  } else if (!window.submanifold) {
+    allocate_results(job, window, count, inputs.most_repeats);
+  }
   job.for_each_task(split_between(plan.split.workers, ceil_div(count, kTileSites)),
                     [&](int64_t worker, int64_t task) HWY_ATTR {
                       TableFiller filler(plan, job, inputs, worker);

@@ -19,7 +19,8 @@ struct Findings {
   unsigned long long outputs;
 };
 
-// With no findings to fill, the call does not wait, and so a bad row fails an assertion.
+// With no findings to fill, the call does not wait, and so a bad row fails an assertion. Spare rows
+// get kNoKey, and so come last.
 struct ListSiteKeys {
   Window window;
   BasicCoords<const void*> coords;
@@ -32,9 +33,10 @@ struct ListSiteKeys {
     const int64_t row = thread_in_grid(block);
     if (row >= rows) return;
     const int64_t key = coords.key(row, window);
-    BEVOPS_DEVICE_ASSERT(key < kNoKey || findings != nullptr, "coords must lie within shape");
-    if (key >= kNoKey) atomicMax(&findings->flaw, static_cast<unsigned long long>(rows - row));
-    keys[row] = key < kNoKey ? key : 0;
+    const bool is_outside = key >= kNoKey && !coords.is_spare(row, window);
+    BEVOPS_DEVICE_ASSERT(!is_outside || findings != nullptr, "coords must lie within shape");
+    if (is_outside) atomicMax(&findings->flaw, static_cast<unsigned long long>(rows - row));
+    keys[row] = key < kNoKey ? key : kNoKey;
     values[row] = static_cast<uint32_t>(row);
   }
 };
@@ -70,10 +72,11 @@ struct ListCandidates {
       key |= field(axis, window.input.coordinate(site, axis), digits % base);
       digits /= base;
     }
-    keys[thread_in_grid(block)] = key < kNoKey ? key : kNoKey;
+    keys[thread_in_grid(block)] = key < kNoKey && site != kNoKey ? key : kNoKey;
     values[thread_in_grid(block)] = 0;
     const auto is_repeat = [&](int64_t i) { return inputs.keys[i] == inputs.keys[place]; };
-    if (item.remainder == 0 && place + 1 < rows && is_repeat(place + 1)) {
+    if (item.remainder == 0 && site != kNoKey && place + 1 < rows && is_repeat(place + 1)) {
+      BEVOPS_DEVICE_ASSERT(!window.padded, "coords must be distinct for this kind");
       const int64_t end = end_of_run({place, rows}, is_repeat);
       atomicMax(&findings->most_repeats, static_cast<unsigned long long>(end - place));
     }
@@ -117,10 +120,17 @@ struct FillTable {
   int64_t input_count;
   Sorted outputs;  // with no values if the rows are in this order
   int64_t output_count;
+  const Findings* findings;  // of a strided layer, which has spare rows after its sites
   int64_t repeats;
   Divisor taps;
   BasicCoords<void*> coords;
   int64_t* table;
+  int64_t* real_rows;  // or null
+
+  __device__ int64_t count_real_rows() const {
+    if (findings != nullptr) return std::min(output_count, static_cast<int64_t>(findings->outputs));
+    return end_of_run({0, input_count}, [&](int64_t i) { return inputs.keys[i] != kNoKey; });
+  }
 
   __device__ int64_t source_key(int64_t site, int tap) const {
     int64_t key = window.output.scene_of(site) << window.input.scene_shift;
@@ -134,9 +144,16 @@ struct FillTable {
 
   __device__ void operator()(int64_t block) const {
     const auto [place, tap] = taps.divide(thread_in_grid(block));
+    if (thread_in_grid(block) == 0 && real_rows != nullptr) *real_rows = count_real_rows();
     if (place >= output_count) return;
     const int64_t row = outputs.values != nullptr ? outputs.values[place] : place;
-    const auto site = static_cast<int64_t>(outputs.keys[place]);
+    const bool is_past_sites = findings != nullptr && place >= count_real_rows();
+    const int64_t site = is_past_sites ? kNoKey : static_cast<int64_t>(outputs.keys[place]);
+    if (site == kNoKey) {
+      if (tap == 0) coords.make_spare(row, window.input.axes);
+      table[(row * window.taps) + tap] = -1;
+      return;
+    }
     if (tap == 0) coords.unpack(row, site, window.output);
     const auto key = static_cast<uint64_t>(source_key(site, static_cast<int>(tap)));
     const int64_t first =
@@ -144,7 +161,7 @@ struct FillTable {
             ? place
             : end_of_run({0, input_count}, [&](int64_t i) { return inputs.keys[i] < key; });
     for (int64_t i = 0; i < repeats; ++i) {
-      const bool found = first + i < input_count && inputs.keys[first + i] == key;
+      const bool found = key < kNoKey && first + i < input_count && inputs.keys[first + i] == key;
       table[(((row * repeats) + i) * window.taps) + tap] =
           found ? int64_t{inputs.values[first + i]} : -1;
     }
@@ -192,31 +209,31 @@ const uint64_t* find_outputs(const NeighborsPlan& plan, const Job& job, Sorted i
 void run(const NeighborsPlan& plan, Job& job) {
   const Window& window = plan.window;
   const int64_t rows = job.input(kCoords).shape[0];
-  if (rows == 0) return allocate_results(job, window, 0, 1);
+  if (rows == 0 && !window.padded) return allocate_results(job, window, 0, 1);
   Findings* const findings = window.submanifold ? nullptr : job.at(plan.findings);
   clear(job, findings, plan.findings.bytes);
   const auto arrays = plan.inputs.arrays<uint64_t>(job);
   launch(job,
          ListSiteKeys{window, coords_of(job.input(kCoords)), rows, arrays.keys[0], arrays.values[0],
-                      findings},
+                      window.padded ? nullptr : findings},
          blocks_for(rows));
-  const Sorted inputs = sort_pairs<uint64_t>(job, arrays, rows, kNoKey - 1);
+  const Sorted inputs = sort_pairs<uint64_t>(job, arrays, rows, kNoKey);
 
   Sorted outputs = inputs;
-  int64_t count = rows;
+  if (!window.submanifold) outputs = {find_outputs(plan, job, inputs, rows), nullptr};
   int64_t repeats = 1;
-  if (!window.submanifold) {
-    outputs = {find_outputs(plan, job, inputs, rows), nullptr};
+  if (!window.submanifold && !window.padded) {
     const Findings found = read_on_host(job, findings);
     if (found.flaw > 0) fail_on_row(job.call, rows - static_cast<int64_t>(found.flaw));
-    count = static_cast<int64_t>(found.outputs);
     repeats = std::max<int64_t>(static_cast<int64_t>(found.most_repeats), 1);
-    allocate_results(job, window, count, repeats);
+    allocate_results(job, window, static_cast<int64_t>(found.outputs), repeats);
   }
+  const int64_t count = job.outputs[kNeighbors].spec.shape[0];
   launch(job,
-         FillTable{window, inputs, rows, outputs, count, repeats, window.taps,
-                   results_in(job.outputs[kOutCoords]), job.outputs[kNeighbors].as<int64_t>()},
-         blocks_for(count * window.taps));
+         FillTable{window, inputs, rows, outputs, count, findings, repeats, window.taps,
+                   results_in(job.outputs[kOutCoords]), job.outputs[kNeighbors].as<int64_t>(),
+                   window.padded ? job.outputs[kCount].as<int64_t>() : nullptr},
+         blocks_for(std::max<int64_t>(count * window.taps, 1)));
 }
 
 }  // namespace

@@ -12,16 +12,14 @@ using namespace declare;
 using namespace sparse::sites;
 using Options = SparseNeighborsOptions;
 
-constexpr std::string_view kName = "sparse_neighbors";
-
-Schema schema() {
+// The sizes are the table's, if the layer is not submanifold.
+Schema schema(std::string_view name, const Size& strided_rows, const Size& strided_taps) {
   // So that no product of two overflows, and coordinates fit int32.
   const Limits given{1, INT32_MAX, true};
-  const Size rows = by_choice("kind", {"N", data_dependent("M"), data_dependent("M")});
-  const Size taps =
-      by_choice("kind", {product_of("kernel_size"), data_dependent("K"), data_dependent("K")});
+  const Size rows = by_choice("kind", {"N", strided_rows, strided_rows});
+  const Size taps = by_choice("kind", {product_of("kernel_size"), strided_taps, strided_taps});
   return {
-      .name = kName,
+      .name = name,
       .inputs = {{"coords", {"N", "1+D"}, integers()}},
       .attributes = {integer_list("shape", &Options::shape, 0, given),
                      integer_list("kernel_size", &Options::kernel_size, 0, given),
@@ -57,11 +55,14 @@ Dims output_shape(const Options& options) {
 }
 
 void check_arguments(const Call& call) {
+  const std::string_view name = call.schema().name;
   const auto& options = call.options<Options>();
+  if (is_padded(call) && options.kind != SparseKind::kSubmanifold && options.max_rows < 1)
+    fail(name, "max_rows must be at least 1 for this kind, got ", options.max_rows);
   const Dims& given = call.input(kCoords).shape;
   const int64_t axes = given[1] - 1;
   if (axes < 1 || axes > kMaxAxes) {
-    fail(kName, "coords must have a scene and from 1 to ", kMaxAxes, " coordinates, got shape ",
+    fail(name, "coords must have a scene and from 1 to ", kMaxAxes, " coordinates, got shape ",
          to_string(given));
   }
   check_point_count(call, kCoords, given[0]);
@@ -69,34 +70,39 @@ void check_arguments(const Call& call) {
     if (attribute.kind != Attribute::Kind::kIntegers) continue;
     const Dims list = std::get<Dims>(attribute.get(options));
     if (list.size() == axes || (list.size() == 1 && !attribute.required)) continue;
-    fail(kName, attribute.name, " must have ", axes, " numbers like coords, got ", to_string(list));
+    fail(name, attribute.name, " must have ", axes, " numbers like coords, got ", to_string(list));
   }
   double taps = 1;
   for (const int64_t size : options.kernel_size) taps *= static_cast<double>(size);
   if (taps > sparse::kMaxTaps) {
-    fail(kName, "kernel_size must have at most ", sparse::kMaxTaps, " taps, got ",
+    fail(name, "kernel_size must have at most ", sparse::kMaxTaps, " taps, got ",
          to_string(options.kernel_size));
   }
   for (const Dims& shape : {options.shape, output_shape(options)}) {
     if (std::ranges::any_of(shape, [](int64_t size) { return size < 1 || size > INT32_MAX; })) {
-      fail(kName, "kernel_size and padding must leave sizes from 1 to ", INT32_MAX, ", got ",
+      fail(name, "kernel_size and padding must leave sizes from 1 to ", INT32_MAX, ", got ",
            to_string(shape));
     }
     if (KeyLayout(shape).scene_shift > kKeyBits)
-      fail(kName, "shape must have coordinates that fit ", kKeyBits, " bits together, got ",
+      fail(name, "shape must have coordinates that fit ", kKeyBits, " bits together, got ",
            to_string(shape));
   }
   // Sorts count the outputs that each row may feed in 32 bits.
   if (const Window window(call); !window.submanifold && given[0] > UINT32_MAX / window.fan) {
-    fail(kName, "coords must have at most ", UINT32_MAX / window.fan, " rows for this kernel, got ",
+    fail(name, "coords must have at most ", UINT32_MAX / window.fan, " rows for this kernel, got ",
          given[0]);
   }
+}
+
+Operator make_operator(Form form, Schema declared) {
+  return {std::move(declared), check_arguments, nullptr, cpu(), BEVOPS_IF_CUDA(cuda()), form};
 }
 
 }  // namespace
 
 Window::Window(const Call& call) {
   const auto& options = call.options<Options>();
+  padded = is_padded(call);
   submanifold = options.kind == SparseKind::kSubmanifold;
   transposed = options.kind == SparseKind::kTransposed;
   input = KeyLayout(options.shape);
@@ -119,13 +125,24 @@ Window::Window(const Call& call) {
 }
 
 void sparse::sites::fail_on_row(const Call& call, int64_t row) {
-  fail(kName, "coords must have a scene from 0 to ", Window(call).last_scene,
+  fail(call.schema().name, "coords must have a scene from 0 to ", Window(call).last_scene,
        " and lie within shape ", to_string(call.options<Options>().shape), ", but row ", row,
        " does not");
 }
 
 const Operator& sparse_neighbors_operator() {
-  static const Operator op{schema(), check_arguments, nullptr, cpu(), BEVOPS_IF_CUDA(cuda())};
+  static const Operator op = make_operator(
+      Form::kExact, schema("sparse_neighbors", data_dependent("M"), data_dependent("K")));
+  return op;
+}
+
+const Operator& sparse_neighbors_padded_operator() {
+  static const Operator op = [] {
+    Schema padded = schema("sparse_neighbors_padded", "max_rows", product_of("kernel_size"));
+    padded.attributes.push_back(attribute("max_rows", &Options::max_rows, {0, INT32_MAX}));
+    padded.outputs.push_back(real_rows());
+    return make_operator(Form::kPadded, std::move(padded));
+  }();
   return op;
 }
 
@@ -137,6 +154,16 @@ SparseNeighbors sparse_neighbors(const ArrayView& coords, const Options& options
                                  const Context& context) {
   const auto outputs = sparse_neighbors_call(coords, options).run(context);
   return {outputs[kOutCoords], output_shape(options), outputs[kNeighbors]};
+}
+
+Call sparse_neighbors_padded_call(const ArrayView& coords, const Options& options) {
+  return {sparse_neighbors_padded_operator(), {coords}, options};
+}
+
+PaddedSparseNeighbors sparse_neighbors_padded(const ArrayView& coords, const Options& options,
+                                              const Context& context) {
+  const auto outputs = sparse_neighbors_padded_call(coords, options).run(context);
+  return {{outputs[kOutCoords], output_shape(options), outputs[kNeighbors]}, outputs[kCount]};
 }
 
 }  // namespace bevops

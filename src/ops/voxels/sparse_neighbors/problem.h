@@ -10,7 +10,11 @@
 namespace bevops::sparse::sites {
 
 enum InputIndex : uint8_t { kCoords };
-enum OutputIndex : uint8_t { kOutCoords, kNeighbors };
+enum OutputIndex : uint8_t { kOutCoords, kNeighbors, kCount };
+
+enum class Form : uint8_t { kExact, kPadded };
+
+inline bool is_padded(const Call& call) { return form_of<Form>(call) == Form::kPadded; }
 
 inline constexpr int kMaxAxes = 4;
 inline constexpr int kKeyBits = 62;
@@ -83,6 +87,7 @@ struct Window {
   Axis axes[kMaxAxes];
   KeyLayout input;
   KeyLayout output;
+  bool padded = false;
   bool submanifold = false;
   bool transposed = false;
   int64_t taps = 1;
@@ -108,6 +113,13 @@ struct BasicCoords {
     } else {
       at<int32_t>(row, column) = static_cast<int32_t>(value);
     }
+  }
+
+  BEVOPS_HOST_DEVICE bool is_spare(int64_t row, const Window& window) const {
+    return window.padded && get(row, 0) == -1;
+  }
+  BEVOPS_HOST_DEVICE void make_spare(int64_t row, int axes) const {
+    for (int column = 0; column <= axes; ++column) set(row, column, -1);
   }
 
   // kNoKey or more if the row is outside.
@@ -137,7 +149,7 @@ inline BasicCoords<void*> results_in(const Array& array) {
   return {array.data, array.spec.shape[1], 1, array.spec.dtype == DType::kInt64};
 }
 
-// A submanifold layer's results have been allocated already.
+// Submanifold and padded results have been allocated already.
 inline void allocate_results(Job& job, const Window& window, int64_t rows, int64_t repeats) {
   job.allocate_output(kOutCoords, {rows, 1 + window.input.axes});
   job.allocate_output(kNeighbors, {rows, checked_product(window.taps, repeats)});

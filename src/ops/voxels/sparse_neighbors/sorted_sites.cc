@@ -1,8 +1,9 @@
 #include "ops/voxels/sparse_neighbors/sorted_sites.h"
 
 #include <atomic>
-#include <numeric>
-#include <vector>
+
+#include "core/fail.h"
+#include "core/runtime/lists.h"
 
 namespace bevops::sparse::sites {
 namespace {
@@ -14,7 +15,7 @@ constexpr int64_t kRowsPerCheckpoint = 1024;
 
 int bits_of(int64_t number) { return std::bit_width(static_cast<uint64_t>(number)); }
 
-// Returns a number with every bit that any key has.
+// Returns a number with every bit that any key has. A spare row gets the key -1.
 int64_t find_keys(const SitesPlan& plan, const Job& job, int64_t* keys) {
   const ArrayView& given = job.input(kCoords);
   std::atomic<int64_t> bits = 0;
@@ -22,7 +23,10 @@ int64_t find_keys(const SitesPlan& plan, const Job& job, int64_t* keys) {
     const Window window = plan.window;
     const auto coords = coords_of(given);
     int64_t seen = 0;
-    for_each_index(range, [&](int64_t row) { seen |= keys[row] = coords.key(row, window); });
+    for_each_index(range, [&](int64_t row) {
+      const int64_t key = keys[row] = coords.is_spare(row, window) ? -1 : coords.key(row, window);
+      seen |= std::max<int64_t>(key, 0);
+    });
     bits |= seen;
   });
   if (bits < kNoKey) return bits;
@@ -31,24 +35,30 @@ int64_t find_keys(const SitesPlan& plan, const Job& job, int64_t* keys) {
                         }) - keys);
 }
 
-// Gives the rows in order, under other bits. An item holds as much of a key as fits above its row.
-const uint64_t* sort_rows(const SitesPlan& plan, const Job& job, std::span<const int64_t> keys,
-                          int key_bits, int row_bits) {
+// Gives the real rows in order, under other bits. An item holds as much of a key as fits above its
+// row.
+std::span<const uint64_t> sort_rows(const SitesPlan& plan, const Job& job,
+                                    std::span<const int64_t> keys, int key_bits, int row_bits) {
   uint64_t* items = job.at(plan.items, 0);
   uint64_t* spare = job.at(plan.items, 1);
-  std::iota(items, items + keys.size(), 0);
-  // The output of a strided layer is in order already.
-  if (std::ranges::is_sorted(keys)) return items;
+  size_t count = 0;
+  for_each_index({0, std::ssize(keys)}, [&](int64_t row) {
+    items[count] = row;
+    count += static_cast<size_t>(keys[row] >= 0);
+  });
+  // The output of a strided layer is in order already. Spare rows at its end are no obstacle.
+  if (std::ranges::is_sorted(keys, {}, [](int64_t key) { return static_cast<uint64_t>(key); }))
+    return {items, count};
   const int room = 64 - row_bits;
   for (int first = 0; first < key_bits; first += room) {
-    for_each_index({0, std::ssize(keys)}, [&](int64_t i) {
+    for_each_index({0, static_cast<int64_t>(count)}, [&](int64_t i) {
       const uint64_t row = items[i] << room >> room;
       items[i] = (static_cast<uint64_t>(keys[row]) >> first << row_bits) | row;
     });
     const Range bits{row_bits, row_bits + std::min(room, key_bits - first)};
-    if (plan.sort.sort(job, {items, keys.size()}, spare, bits) == spare) std::swap(items, spare);
+    if (plan.sort.sort(job, {items, count}, spare, bits) == spare) std::swap(items, spare);
   }
-  return items;
+  return {items, count};
 }
 
 // Writes the keys of the outputs that one input feeds, and returns their end.
@@ -91,7 +101,7 @@ InputSites sort_inputs(const SitesPlan& plan, const Job& job) {
   int64_t* const row_keys = job.at(plan.row_keys);
   const int key_bits = bits_of(find_keys(plan, job, row_keys));
   const int row_bits = bits_of(rows | 1);
-  const uint64_t* const order =
+  const std::span<const uint64_t> order =
       sort_rows(plan, job, {row_keys, row_keys + rows}, key_bits, row_bits);
 
   int64_t* const keys = job.at(plan.keys);
@@ -102,9 +112,13 @@ InputSites sort_inputs(const SitesPlan& plan, const Job& job) {
   int64_t repeats = 1;
   int64_t most_repeats = 1;
   int32_t previous = 0;
-  for_each_index({0, rows}, [&](int64_t i) {
+  for_each_index({0, std::ssize(order)}, [&](int64_t i) {
     const auto row = static_cast<int32_t>(order[i] & ((uint64_t{1} << row_bits) - 1));
     if (count > 0 && row_keys[row] == keys[count - 1]) {
+      if (plan.window.padded && !plan.window.submanifold) {
+        fail(job.call.schema().name, "coords must be distinct for this kind, but rows ", previous,
+             " and ", row, " are the same");
+      }
       next_rows[previous] = row;
       most_repeats = std::max(most_repeats, ++repeats);
     } else {
@@ -116,7 +130,7 @@ InputSites sort_inputs(const SitesPlan& plan, const Job& job) {
   });
   std::fill_n(keys + count, kSpareKeys, kNoKey);
   first_rows[count] = -1;
-  return {{keys, keys + count}, first_rows, next_rows, most_repeats};
+  return {{keys, keys + count}, first_rows, next_rows, most_repeats, std::ssize(order)};
 }
 
 std::span<const int64_t> find_outputs(const SitesPlan& plan, const Job& job,
@@ -124,7 +138,7 @@ std::span<const int64_t> find_outputs(const SitesPlan& plan, const Job& job,
   if (inputs.empty()) return {};
   uint64_t* const listed = job.at(plan.candidates, 0);
   uint64_t* const joined = job.at(plan.candidates, 1);
-  std::vector<std::span<const uint64_t>> parts(plan.sort.split.tasks);
+  List<std::span<const uint64_t>> parts(plan.sort.split.tasks);
   job.for_each_part(plan.sort.split, std::ssize(inputs), [&](int64_t part, Range range) {
     const Window window = plan.window;
     int64_t* const fields = job.at(plan.fields, part);

@@ -29,6 +29,7 @@ struct InputSites {
   const int32_t* first_rows;  // the lowest row of each site
   const int32_t* next_rows;   // for each row, the next at its site, or -1
   int64_t most_repeats;
+  int64_t real_rows;  // those that are not spare
 };
 
 // Throws if a row is outside.

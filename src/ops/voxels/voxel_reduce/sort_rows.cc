@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <numeric>
 #include <utility>
-#include <vector>
 
 #include "core/runtime/interruption.h"
+#include "core/runtime/lists.h"
 
 namespace bevops::reduction {
 namespace {
@@ -61,7 +61,7 @@ class CoordinateSort {
       Range kept;
       std::array<Index, kColumns> bits{};
     };
-    std::vector<Part> parts(plan_.sort.split.tasks);
+    List<Part> parts(plan_.sort.split.tasks);
     job_.for_each_part(
         plan_.sort.split, size_, [&, rows = rows_, items = items_](int64_t task, Range range) {
           Part part{{range.begin, range.begin}};

@@ -2,8 +2,8 @@
 // voxels are then numbered, and the tiles copy their points.
 #include <cstring>
 #include <span>
-#include <vector>
 
+#include "core/runtime/lists.h"
 #include "core/views/dispatch.h"
 #include "cpu/clear.h"
 #include "cpu/coordinate_map.h"
@@ -39,12 +39,15 @@ class VoxelJob {
         entries_(plan.map.entries(job)),
         entry_points_(job.at(plan.points)) {
     runs_.reserve(plan.split.tasks);
-    kCloud.scenes(job.inputs).for_each_scene({0, points_.shape[0]}, [&](int64_t id, Range members) {
-      const int64_t first_run = std::ssize(runs_);
-      for (int64_t first = members.begin; first < members.end; first += kTilePoints)
-        runs_.push_back({{first, std::min(first + kTilePoints, members.end)}, std::ssize(scenes_)});
-      scenes_.push_back({static_cast<int32_t>(id), {first_run, std::ssize(runs_)}});
-    });
+    cloud_of(job.call)
+        .scenes(job.inputs)
+        .for_each_scene({0, points_.shape[0]}, [&](int64_t id, Range members) {
+          const int64_t first_run = std::ssize(runs_);
+          for (int64_t first = members.begin; first < members.end; first += kTilePoints)
+            runs_.push_back(
+                {{first, std::min(first + kTilePoints, members.end)}, std::ssize(scenes_)});
+          scenes_.push_back({static_cast<int32_t>(id), {first_run, std::ssize(runs_)}});
+        });
   }
 
   void find_coords() {
@@ -68,10 +71,12 @@ class VoxelJob {
     int64_t total = 0;
     for (Scene& scene : scenes_) scene.first_voxel = std::exchange(total, total + scene.voxels);
 
-    const Array& voxels = job_.allocate_output(0, {total, options_.max_points, points_.shape[1]});
-    job_.allocate_output(1, {total, job_.call.outputs()[1].shape[1]});
-    job_.allocate_output(2, {total});
-    clear_in_parallel(job_, voxels.data, voxels.spec.bytes());
+    if (is_padded(job_.call)) {
+      pad_from(total);
+    } else {
+      allocate_results(job_, total);
+    }
+    clear_in_parallel(job_, job_.outputs[0].data, job_.outputs[0].spec.bytes());
     for_each_run([&](const Run& run) {
       describe_voxels(run);
       copy_points(run);
@@ -109,6 +114,15 @@ class VoxelJob {
       for_each_run([&](Run& run)
                        HWY_ATTR { visit(run, CellTile<Real>(points_, run.places, grid)); });
     });
+  }
+
+  void pad_from(int64_t voxel) const {
+    const Array& coords = job_.outputs[1];
+    const int64_t spare = coords.spec.shape[0] - voxel;
+    std::fill_n(coords.as<int32_t>() + (voxel * coords.spec.shape[1]), spare * coords.spec.shape[1],
+                -1);
+    std::fill_n(job_.outputs[2].as<int64_t>() + voxel, spare, 0);
+    *job_.outputs[3].as<int64_t>() = voxel;
   }
 
   void count_voxels(Scene& scene, uint32_t* table) const {
@@ -197,8 +211,8 @@ class VoxelJob {
   KeyLayout layout_;
   Entries entries_;
   int32_t* entry_points_;
-  std::vector<Run> runs_;
-  std::vector<Scene> scenes_;  // those with points
+  List<Run> runs_;
+  List<Scene> scenes_;  // those with points
 };
 
 void run(const VoxelPlan& plan, Job& job) {

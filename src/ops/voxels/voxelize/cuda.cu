@@ -147,6 +147,23 @@ struct DescribeVoxels {
   }
 };
 
+struct PadRows {
+  const int64_t* total;
+  int64_t rows;
+  int64_t width;
+  int32_t* coords;
+  int64_t* counts;
+  int64_t* count;
+
+  __device__ void operator()(int64_t block) const {
+    const int64_t row = thread_in_grid(block);
+    if (row == 0) *count = *total;
+    if (row < *total || row >= rows) return;
+    counts[row] = 0;
+    for (int64_t column = 0; column < width; ++column) coords[(row * width) + column] = -1;
+  }
+};
+
 // A thread writes one element, padding included, so that writes coalesce.
 template <class Bits>
 struct FillVoxels {
@@ -200,13 +217,18 @@ void gather_voxels(const VoxelPlan& plan, Job& job, const ConstMatrix& points,
   };
   count_marks(MarkFirstPoints{cells, seen});
   count_marks(MarkKeptVoxels{cells.scenes, seen, options.max_voxels, kept});
-  const int64_t total = read_on_host(job, kept + size);
+  if (!is_padded(job.call)) allocate_results(job, read_on_host(job, kept + size));
 
   const int64_t columns = job.input(kPoints).shape[1];
   const int64_t width = job.call.outputs()[1].shape[1];
-  const Array& voxels = job.allocate_output(0, {total, options.max_points, columns});
-  auto* const coords = job.allocate_output(1, {total, width}).as<int32_t>();
-  auto* const counts = job.allocate_output(2, {total}).as<int64_t>();
+  const Array& voxels = job.outputs[0];
+  auto* const coords = job.outputs[1].as<int32_t>();
+  auto* const counts = job.outputs[2].as<int64_t>();
+  if (is_padded(job.call)) {
+    const int64_t rows = voxels.spec.shape[0];
+    launch(job, PadRows{kept + size, rows, width, coords, counts, job.outputs[3].as<int64_t>()},
+           blocks_for(std::max<int64_t>(rows, 1)));
+  }
   int64_t* const starts = seen;
   launch(job, DescribeVoxels{cells, kept, options.max_points, width, coords, counts, starts},
          plan.split.tasks);
@@ -226,8 +248,8 @@ void run(const VoxelPlan& plan, Job& job) {
   const ArrayView& input = job.input(kPoints);
   const ConstMatrix points = rows_of(input);
   const VoxelGrid& grid = job.call.options<Options>().grid;
-  const SceneIndex scenes = kCloud.scenes(job.inputs);
-  plan.scene_check.run(job, {kCloud, kLastScene});
+  const SceneIndex scenes = cloud_of(job.call).scenes(job.inputs);
+  plan.scene_check.run(job, {cloud_of(job.call), kLastScene});
   with_real_type(real_type_for(input.dtype), [&]<class Real>() {
     const Cells<Real> cells{points, Grid<Real>(grid)};
     if (is_coords_only(job.call)) {

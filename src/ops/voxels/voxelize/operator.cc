@@ -22,12 +22,12 @@ Attribute element(std::string_view name, std::array<double, kSize> VoxelGrid::* 
       .name = name,
       .kind = Attribute::Kind::kReal,
       .required = true,
-      .get = [=](const std::any& options) -> Attribute::Value {
-        return (std::any_cast<const Options&>(options).grid.*array)[index];
+      .get = [=](const AnyOptions& options) -> Attribute::Value {
+        return (options.as<Options>().grid.*array)[index];
       },
       .set =
-          [=](std::any& options, const Attribute::Value& value) {
-            (std::any_cast<Options&>(options).grid.*array)[index] = std::get<double>(value);
+          [=](AnyOptions& options, const Attribute::Value& value) {
+            (options.as<Options>().grid.*array)[index] = std::get<double>(value);
           },
   };
 }
@@ -71,8 +71,8 @@ void check_arguments(const Call& call) {
   const auto& options = call.options<Options>();
   if (const Dims& shape = call.input(kPoints).shape; shape[1] < kAxes)
     fail(op, "points must have at least the 3 columns x, y and z, got ", to_string(shape));
-  kCloud.check_arguments(call);
-  if (options.in_scenes != kCloud.has_scenes(call)) {
+  cloud_of(call).check_arguments(call);
+  if (options.in_scenes != cloud_of(call).has_scenes(call)) {
     fail(op, "in_scenes must say whether ptr or batch is given, got ", std::boolalpha,
          options.in_scenes);
   }
@@ -85,9 +85,19 @@ void check_arguments(const Call& call) {
 }
 
 Operator make_operator(Form form, Schema declared) {
-  declared.inputs[kPoints].differentiable = form == Form::kVoxels;
-  const auto check_data = [](const Call& call) { kCloud.check_data(call, kLastScene); };
+  declared.inputs[kPoints].differentiable = form != Form::kCoords;
+  const auto check_data = [](const Call& call) { cloud_of(call).check_data(call, kLastScene); };
   return {std::move(declared), check_arguments, check_data, cpu(), BEVOPS_IF_CUDA(cuda()), form};
+}
+
+Schema schema_of_voxels(std::string_view name, const Size& rows) {
+  const Limits limits{.minimum = 0, .required = true};
+  return schema(name,
+                {attribute("max_points", &Options::max_points, limits),
+                 attribute("max_voxels", &Options::max_voxels, limits)},
+                {{"voxels", {rows, "max_points", "F"}, type_of("points")},
+                 coords(rows),
+                 {"counts", {rows}, fixed(DType::kInt64)}});
 }
 
 Call make_call(const Operator& op, const ArrayView& points, const VoxelGrid& grid,
@@ -107,16 +117,17 @@ KeyLayout::KeyLayout(const VoxelGrid& grid) {
 }
 
 const Operator& voxelize_operator() {
+  static const Operator op =
+      make_operator(Form::kVoxels, schema_of_voxels("voxelize", data_dependent("V")));
+  return op;
+}
+
+const Operator& voxelize_padded_operator() {
   static const Operator op = [] {
-    const Size count = data_dependent("V");
-    const Limits limits{.minimum = 0, .required = true};
-    return make_operator(Form::kVoxels,
-                         schema("voxelize",
-                                {attribute("max_points", &Options::max_points, limits),
-                                 attribute("max_voxels", &Options::max_voxels, limits)},
-                                {{"voxels", {count, "max_points", "F"}, type_of("points")},
-                                 coords(count),
-                                 {"counts", {count}, fixed(DType::kInt64)}}));
+    Schema padded = schema_of_voxels("voxelize_padded", either("B", 1) * "max_voxels");
+    padded.inputs.pop_back();
+    padded.outputs.push_back(real_rows());
+    return make_operator(Form::kPadded, std::move(padded));
   }();
   return op;
 }
@@ -130,6 +141,13 @@ const Operator& voxel_coords_operator() {
 Call voxelize_call(const ArrayView& points, const VoxelGrid& grid, const VoxelLimits& limits,
                    const CloudScenes& scenes) {
   return make_call(voxelize_operator(), points, grid, limits, scenes);
+}
+
+Call voxelize_padded_call(const ArrayView& points, const VoxelGrid& grid, const VoxelLimits& limits,
+                          const std::optional<ArrayView>& ptr) {
+  return {voxelize_padded_operator(),
+          {points, ptr},
+          Options{grid, limits.max_points, limits.max_voxels, ptr.has_value()}};
 }
 
 Call voxel_coords_call(const ArrayView& points, const VoxelGrid& grid, const CloudScenes& scenes) {

@@ -11,7 +11,6 @@
 namespace bevops::voxels {
 
 inline constexpr int kPoints = 0;
-inline constexpr CloudInputs kCloud{kPoints, 1, 2};
 inline constexpr int kAxes = 3;
 // Coordinates are int32.
 inline constexpr int64_t kLastScene = INT32_MAX;
@@ -23,9 +22,25 @@ struct Options {
   bool in_scenes = false;  // a schema's shapes can follow a flag, but not an absent input
 };
 
-enum class Form : uint8_t { kVoxels, kCoords };
+enum class Form : uint8_t { kVoxels, kPadded, kCoords };
 
 inline bool is_coords_only(const Call& call) { return form_of<Form>(call) == Form::kCoords; }
+
+inline bool is_padded(const Call& call) { return form_of<Form>(call) == Form::kPadded; }
+
+// Scene ids would not say how many rows a padded result has.
+inline CloudInputs cloud_of(const Call& call) {
+  return {kPoints, 1, is_padded(call) ? std::nullopt : std::optional(2)};
+}
+
+// Unless they are padded.
+inline void allocate_results(Job& job, int64_t voxels) {
+  for (int i = 0; i < 3; ++i) {
+    Dims shape = job.call.outputs()[i].shape;
+    shape[0] = voxels;
+    job.allocate_output(i, shape);
+  }
+}
 
 // A cell's key holds its x, y and z side by side, from the lowest bit.
 struct KeyLayout {

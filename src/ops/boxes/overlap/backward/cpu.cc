@@ -4,9 +4,9 @@
 #include <array>
 #include <numbers>
 #include <numeric>
-#include <vector>
 
 #include "core/runtime/interruption.h"
+#include "core/runtime/lists.h"
 #include "core/views/dispatch.h"
 #include "cpu/double_totals.h"
 #include "cpu/matrix.h"
@@ -179,7 +179,7 @@ class GradientWorker {
     const int64_t stretch = kLongestPartialSum * sums_per_box;
     const int64_t sums = rows.size() * sums_per_box;
     clear_sums(sums);
-    std::vector<DoubleTotals> totals;
+    List<DoubleTotals> totals;
     for (int64_t start = others.begin; start < others.end; start += stretch) {
       if (start > others.begin) {
         checkpoint();

@@ -1,6 +1,6 @@
 // Highway is all headers, but for the choice of a target. Where it is installed as a shared
-// library, the module makes that choice here: the library's name and state would be shared with any
-// other package's Highway, of whatever release.
+// library, the shared library makes that choice here: the library's name and state would be shared
+// with any other package's Highway, of whatever release.
 #ifdef HWY_SHARED_DEFINE
 #include <hwy/targets.h>
 
