@@ -20,5 +20,5 @@ ctest --test-dir build/$(compiler)-$(highway) --output-on-failure
 
 endef
 
-$(HIGHWAY_1.4): | .venv/.group-compilers
+$(HIGHWAY_1.4): | .venv/.group-conda
 	tools/conda-package $(CURDIR)/build/highway-1.4 libhwy=1.4

@@ -1,4 +1,4 @@
-"""Each test builds bevops from a copy of the last commit, outside the checkout."""
+"""Each test works outside the checkout, on a copy of the last commit or on the wheels in dist/."""
 
 import os
 import subprocess

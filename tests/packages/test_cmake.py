@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -39,6 +40,14 @@ def test_find_package_after_the_source_is_gone_and_the_prefix_has_moved(
     program = tmp_path / "build/consumer"
     assert "the boxes share 6" in run(program)
     assert ("libhwy" in run("ldd", program)) == (highway == "installed")
+
+    no_highway = "-DCMAKE_DISABLE_FIND_PACKAGE_hwy=ON"
+    build(consumer / "c", tmp_path / "c", f"-DCMAKE_PREFIX_PATH={prefix}", no_highway)
+    assert "operators" in run(tmp_path / "c/every_operator")
+    (library,) = prefix.glob("lib*/libbevops_c.so.1")
+    assert not re.findall(r"libhwy|libstdc\+\+", run("ldd", library))
+    names = run("nm", "--dynamic", "--defined-only", "--just-symbols", library).split()
+    assert all(name.startswith(("bevops_", "RegisterCustomOps")) for name in names)
 
 
 def test_fetch_content_adds_the_library_and_nothing_else(run, clone, build, tmp_path):
