@@ -7,6 +7,7 @@
 
 #include "bevops/call.h"
 #include "core/fail.h"
+#include "core/views/dlpack.h"
 
 namespace bevops::python {
 
@@ -28,6 +29,15 @@ struct Argument {
 
 [[noreturn]] inline void fail_rank(Argument argument, size_t rank) {
   fail(argument.op, argument.name, " must have at most ", kMaxRank, " axes, got ", rank);
+}
+
+// `tensor` describes `array`.
+inline ArrayView view_of_shared(nb::handle array, const bevops_tensor& tensor, Argument argument) {
+  if (!dtype_from(tensor.dtype) && nb::hasattr(array, "dtype")) {
+    const nb::object dtype = array.attr("dtype");
+    fail_unsupported_type(argument, nb::str(dtype).c_str());
+  }
+  return view_of(tensor, argument.op, argument.name);
 }
 
 // An array's memory, which is valid while `keeper` lives.
@@ -53,6 +63,8 @@ class Framework {
   virtual Allocated allocate(const ArraySpec& spec, nb::handle like) const = 0;
   // Calls run(context) with the library's threads and stream.
   virtual void with_context(Device device, const std::function<void(Context)>& run) const = 0;
+  // What the caller gets for an object of `allocate`, once it is filled.
+  virtual nb::object finished(nb::handle allocated) const { return nb::borrow(allocated); }
   virtual bool wants_determinism() const { return false; }
 };
 

@@ -4,9 +4,11 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
 #include <array>
 
 #include "core/schema/infer.h"
+#include "given_outputs.h"
 #include "options.h"
 
 namespace bevops::python {
@@ -51,10 +53,10 @@ struct Operand {
 };
 
 template <class Value>
-std::vector<std::optional<Operand<Value>>> read_operands(const Schema& schema,
-                                                         const nb::list& given) {
-  std::vector<std::optional<Operand<Value>>> operands(given.size());
+PerArray<std::optional<Operand<Value>>> read_operands(const Schema& schema, const nb::list& given) {
+  PerArray<std::optional<Operand<Value>>> operands;
   for (size_t i = 0; i < given.size(); ++i) {
+    operands.push_back({});
     if (given[i].is_none()) continue;
     const Argument argument{schema.name, schema.inputs.at(i).name};
     const auto name = nb::cast<std::string>(given[i][0]);
@@ -67,6 +69,17 @@ std::vector<std::optional<Operand<Value>>> read_operands(const Schema& schema,
     for (const nb::handle stride : given[i][2]) operand.strides.push_back(nb::cast<Value>(stride));
   }
   return operands;
+}
+
+// Whatever the options.
+bool depends_on_data(const Size& size) {
+  if (size.kind == Size::Kind::kChosen) return std::ranges::all_of(size.operands, depends_on_data);
+  return size.kind == Size::Kind::kDataDependent;
+}
+
+bool is_sized_by_data(const Shape& shape) {
+  if (shape.kind == Shape::Kind::kSizes) return std::ranges::any_of(shape.sizes, depends_on_data);
+  return std::ranges::all_of(shape.alternatives, is_sized_by_data);
 }
 
 template <class Items, class Describe>
@@ -92,14 +105,15 @@ nb::dict describe(const Schema& schema) {
   });
   result["outputs"] = each(schema.outputs, [](const Output& output) {
     return nb::make_tuple(output.name, to_string(output.shape), to_string(output.type),
-                          output.gradient_of, output.wanted_by);
+                          output.gradient_of, output.wanted_by, is_optional(output),
+                          is_sized_by_data(output.shape));
   });
   return result;
 }
 
 nb::list infer(const Schema& schema, const nb::list& operands, const nb::tuple& attributes,
                nb::handle algebra) {
-  const std::any options = read_options(schema, attributes);
+  const AnyOptions options = read_options(schema, attributes);
   const auto symbolic = read_operands<nb::object>(schema, operands);
   Inference inference(schema, symbolic, options, PythonSizes{algebra});
   return each(schema.outputs, [&](const Output& output) {
@@ -113,9 +127,9 @@ nb::dict plan(const Operator& op, const nb::list& operands, const nb::tuple& att
   const Schema& schema = schema_of(op);
   Call::Inputs inputs;
   for (const auto& operand : read_operands<int64_t>(schema, operands)) {
-    inputs.emplace_back();
-    if (operand)
-      inputs.back() = ArraySpec(operand->dtype, operand->shape, operand->strides, device);
+    std::optional<ArrayView> input;
+    if (operand) input = ArraySpec(operand->dtype, operand->shape, operand->strides, device);
+    inputs.push_back(input);
   }
   const Call call(op, inputs, read_options(schema, attributes));
   const auto made = call.plan(platform);
@@ -135,7 +149,8 @@ nb::dict plan(const Operator& op, const nb::list& operands, const nb::tuple& att
   result["task_ranges"] = ranges;
   result["tile"] = tile;
   result["tile_bytes"] = made->tile_bytes;
-  result["workspace_bytes"] = made->workspace_bytes;
+  // Only a lent workspace holds the lists.
+  result["workspace_bytes"] = made->workspace_bytes - made->list_bytes;
   return result;
 }
 

@@ -6,9 +6,11 @@
 
 #include <optional>
 
+#include "dlpack_framework.h"
 #include "inspect.h"
 #include "options.h"
 #include "run.h"
+#include "shared_array.h"
 #include "shutdown.h"
 
 namespace bevops::python {
@@ -68,6 +70,12 @@ void define_operator(nb::module_& module) {
             return run(numpy(), *self.op, arguments, out);
           },
           "arguments"_a, "out"_a.none())
+      .def(
+          "run_dlpack",
+          [](OperatorHandle self, const nb::tuple& arguments, nb::handle out, nb::handle adopt) {
+            return run(DLPackFramework(adopt), *self.op, arguments, out);
+          },
+          "arguments"_a, "out"_a.none(), "adopt"_a)
       .def("run_torch",
            [](OperatorHandle self, const nb::args& arguments) {
              return run(torch(), *self.op, arguments, nb::none());
@@ -106,6 +114,7 @@ NB_MODULE(_native, module) {
   nanobind::set_leak_warnings(false);
   nanobind::register_exception_translator(bevops::python::translate);
   bevops::python::watch_for_shutdown();
+  bevops::python::define_shared_array(module);
   bevops::python::define_operator(module);
   bevops::python::define_machine(module);
 }

@@ -71,7 +71,7 @@ class Numpy final : public Framework {
       if (access == Access::kMetadata)
         return borrow(as_indices(array, argument), argument, Access::kRead);
       fail_as(Error::Kind::kType, argument.op, argument.name,
-              " must be a NumPy array, or a PyTorch tensor if all arrays are, got ",
+              " must be a NumPy array, or a tensor or DLPack array if all arrays are, got ",
               class_name(array));
     }
     if (const Buffer buffer(array); const auto dtype = buffer.native_type()) {

@@ -42,12 +42,12 @@ Given read_value(nb::handle value) {
 
 }  // namespace
 
-std::any read_options(const Schema& schema, const nb::tuple& values, size_t first) {
+AnyOptions read_options(const Schema& schema, const nb::tuple& values, size_t first) {
   if (values.size() < first || values.size() - first > schema.attributes.size()) {
     fail_as(Error::Kind::kType, schema.name, "expected ", first, " to ",
             first + schema.attributes.size(), " arguments, got ", values.size());
   }
-  std::any options = schema.default_options;
+  AnyOptions options = schema.default_options;
   for (size_t i = first; i < values.size(); ++i) {
     const nb::handle value = values[i];
     const auto spell = [value] { return std::string(nb::repr(value).c_str()); };

@@ -1,14 +1,12 @@
 // Between Python values and an operator's attributes.
 #pragma once
 
-#include <any>
-
 #include "framework.h"
 
 namespace bevops::python {
 
 // From values[first] on, in the schema's order. Those left out keep their defaults.
-std::any read_options(const Schema& schema, const nb::tuple& values, size_t first = 0);
+AnyOptions read_options(const Schema& schema, const nb::tuple& values, size_t first = 0);
 
 nb::object default_value(const Schema& schema, const Attribute& attribute);
 

@@ -1,11 +1,13 @@
 #include "run.h"
 
 #include <algorithm>
+#include <optional>
 #include <vector>
 
 #include "core/fail.h"
 #include "core/schema/attributes.h"
 #include "gil.h"
+#include "given_outputs.h"
 #include "options.h"
 
 namespace bevops::python {
@@ -32,8 +34,8 @@ class FrameworkAllocator final : public Allocator {
     return {spec, array.data, std::shared_ptr<void>(std::shared_ptr<void>(), array.object.ptr())};
   }
 
-  static nb::object object_of(const Array& array) {
-    return nb::borrow(static_cast<PyObject*>(array.owner.get()));
+  static nb::handle object_of(const Array& array) {
+    return static_cast<PyObject*>(array.owner.get());
   }
 
  private:
@@ -44,65 +46,40 @@ class FrameworkAllocator final : public Allocator {
   size_t handed_out_ = 0;
 };
 
-// Views of a call's arrays, with the Python objects that keep them valid.
-class Borrower {
- public:
-  Borrower(const Framework& framework, const Schema& schema)
-      : framework_(framework), schema_(schema) {
-    keepers_.reserve(schema.inputs.size());
+// `keepers` gets the Python objects that keep the views valid.
+Call::Inputs borrow_inputs(const Framework& framework, const Schema& schema,
+                           const nb::tuple& arguments, std::vector<nb::object>& keepers) {
+  using enum Framework::Access;
+  keepers.reserve(schema.inputs.size());
+  Call::Inputs views;
+  for (size_t i = 0; i < schema.inputs.size(); ++i) {
+    views.push_back({});
+    if (arguments[i].is_none()) continue;
+    const Input& input = schema.inputs[i];
+    auto [view, keeper] = framework.borrow(arguments[i], {schema.name, input.name},
+                                           input.metadata ? kMetadata : kRead);
+    views[i] = view;
+    keepers.push_back(std::move(keeper));
   }
-
-  Call::Inputs inputs(const nb::tuple& arguments) {
-    Call::Inputs views(schema_.inputs.size());
-    for (size_t i = 0; i < views.size(); ++i) {
-      const Input& input = schema_.inputs[i];
-      if (arguments[i].is_none()) continue;
-      views[i] = borrow(arguments[i], input.name,
-                        input.metadata ? Framework::Access::kMetadata : Framework::Access::kRead);
-    }
-    return views;
-  }
-
-  std::vector<Array> outputs(nb::handle out) {
-    std::vector<Array> arrays;
-    if (out.is_none()) return arrays;
-    if ((!nb::isinstance<nb::tuple>(out) && !nb::isinstance<nb::list>(out)) || nb::len(out) == 0) {
-      fail_as(Error::Kind::kType, schema_.name, "out must be a tuple of ", schema_.outputs.size(),
-              " arrays, got ", class_name(out));
-    }
-    for (const nb::handle array : out) {
-      const ArrayView view = borrow(array, "out", Framework::Access::kWrite);
-      arrays.push_back(
-          {view, const_cast<void*>(view.data), {std::shared_ptr<void>(), array.ptr()}});
-    }
-    return arrays;
-  }
-
- private:
-  ArrayView borrow(nb::handle array, std::string_view name, Framework::Access access) {
-    Borrowed borrowed = framework_.borrow(array, {schema_.name, name}, access);
-    keepers_.push_back(std::move(borrowed.keeper));
-    return borrowed.view;
-  }
-
-  const Framework& framework_;
-  const Schema& schema_;
-  std::vector<nb::object> keepers_;
-};
+  return views;
+}
 
 }  // namespace
 
 nb::object run(const Framework& framework, const Operator& op, const nb::tuple& arguments,
                nb::handle out) {
   const Schema& schema = schema_of(op);
-  std::any options = read_options(schema, arguments, schema.inputs.size());
-  Borrower borrower(framework, schema);
-  Call::Inputs inputs = borrower.inputs(arguments);
+  AnyOptions options = read_options(schema, arguments, schema.inputs.size());
+  std::vector<nb::object> keepers;
+  const Call::Inputs inputs = borrow_inputs(framework, schema, arguments, keepers);
   const auto& first = inputs.front();
   if (first && !first->device.is_cpu() && framework.wants_determinism())
     require_determinism(schema, options);
-  const Call call(op, std::move(inputs), std::move(options));
-  std::vector<Array> outputs = borrower.outputs(out);
+  const Call call(op, inputs, options);
+  std::optional<GivenOutputs> given;
+  Arrays outputs;
+  if (!out.is_none())
+    outputs = given.emplace(framework, call, nb::cast<nb::tuple>(out), arguments[0]).arrays();
 
   FrameworkAllocator allocator(framework, arguments[0]);
   if (outputs.empty() && !call.has_data_dependent_output()) {
@@ -116,15 +93,20 @@ nb::object run(const Framework& framework, const Operator& op, const nb::tuple& 
       allocator.borrow_gil_from(gil);
       context.allocator = &allocator;
       context.poll = [&gil] { gil.poll(); };
-      outputs = call.run(*call.plan(context), std::move(outputs), context);
+      outputs = call.run(std::move(outputs), context);
     });
   } catch (const Interrupted&) {
     throw nb::python_error();
   }
 
-  if (outputs.size() == 1) return FrameworkAllocator::object_of(outputs[0]);
+  if (given) {
+    given->finish();
+    return nb::none();
+  }
+  if (outputs.size() == 1) return framework.finished(FrameworkAllocator::object_of(outputs[0]));
   nb::list results;
-  for (const Array& output : outputs) results.append(FrameworkAllocator::object_of(output));
+  for (const Array& output : outputs)
+    results.append(framework.finished(FrameworkAllocator::object_of(output)));
   return nb::tuple(results);
 }
 

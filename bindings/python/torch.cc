@@ -1,12 +1,10 @@
 // PyTorch tensors, through DLPack. Nothing here is built against PyTorch, so one module serves
 // every release of it.
 #include <dlfcn.h>
-#include <nanobind/ndarray.h>
 #include <pthread.h>
 
 #include <array>
 #include <atomic>
-#include <optional>
 
 #include "core/fail.h"
 #include "core/runtime/memory.h"
@@ -73,20 +71,6 @@ class TorchExecutor final : public Executor {
   ParallelFor parallel_for_;
 };
 
-std::optional<DType> dtype_from(nb::dlpack::dtype dtype) {
-  using Code = nb::dlpack::dtype_code;
-  const auto is = [dtype](Code code, int bits) {
-    return static_cast<Code>(dtype.code) == code && dtype.bits == bits;
-  };
-  if (is(Code::Float, 32)) return DType::kFloat32;
-  if (is(Code::Float, 64)) return DType::kFloat64;
-  if (is(Code::Float, 16)) return DType::kFloat16;
-  if (is(Code::Bfloat, 16)) return DType::kBFloat16;
-  if (is(Code::Int, 32)) return DType::kInt32;
-  if (is(Code::Int, 64)) return DType::kInt64;
-  return std::nullopt;
-}
-
 class Torch final : public Framework {
  public:
   Borrowed borrow(nb::handle array, Argument argument, Access /*access*/) const override {
@@ -96,27 +80,10 @@ class Torch final : public Framework {
               " must be a tensor like the other arrays, got ", class_name(array));
     }
     // The capsule is never consumed, so it keeps the tensor and frees its own description.
-    Borrowed result{ArraySpec(), torch.to_dlpack(array)};
-    const auto& tensor =
-        *static_cast<nb::dlpack::dltensor*>(PyCapsule_GetPointer(result.keeper.ptr(), "dltensor"));
-    const std::optional<DType> dtype = dtype_from(tensor.dtype);
-    if (!dtype) fail_unsupported_type(argument, nb::repr(array.attr("dtype")).c_str());
-    if (tensor.ndim > kMaxRank) fail_rank(argument, tensor.ndim);
-
-    ArrayView& view = result.view;
-    view.dtype = *dtype;
-    view.data = static_cast<const char*>(tensor.data) + tensor.byte_offset;
-    // The dispatcher sends only CPU and CUDA tensors here. Pinned memory is the CPU's.
-    if (tensor.device.device_type == nb::device::cuda::value)
-      view.device = Device::cuda(tensor.device.device_id);
-    if (tensor.device.device_type == nb::device::rocm::value) {
-      fail(argument.op, argument.name, " must be on the CPU or a CUDA device, got a ROCm one");
-    }
-    for (int axis = 0; axis < tensor.ndim; ++axis) view.shape.push_back(tensor.shape[axis]);
-    for (int axis = 0; axis < tensor.ndim && tensor.strides != nullptr; ++axis)
-      view.strides.push_back(tensor.strides[axis]);
-    if (tensor.strides == nullptr) view.strides = dense_strides(view.shape);
-    return result;
+    nb::object capsule = torch.to_dlpack(array);
+    const auto* tensor =
+        static_cast<bevops_tensor*>(PyCapsule_GetPointer(capsule.ptr(), "dltensor"));
+    return {view_of_shared(array, *tensor, argument), std::move(capsule)};
   }
 
   Allocated allocate(const ArraySpec& spec, nb::handle like) const override {

@@ -1,4 +1,4 @@
-"""Operators for driving perception, for NumPy arrays and PyTorch tensors.
+"""Operators for driving perception, for NumPy arrays, PyTorch tensors and any DLPack array.
 
 Every function returns the kind of array that it is given, on the same device. Importing bevops
 does not import PyTorch. The examples assume `import bevops` and `import numpy as np`.

@@ -34,6 +34,8 @@ class Output(NamedTuple):
     # In a backward operator: the input whose gradient this is, and the flag that asks for it.
     gradient_of: str
     wanted_by: str
+    optional: bool  # a flag may switch it off, which leaves it the shape [0]
+    sized_by_data: bool  # whatever the options
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ def test_every_public_annotation_resolves(module):
 
 
 def test_a_tensor_fits_its_annotation():
-    _, tensor = typing.get_type_hints(bevops.voxelize)["points"].__constraints__
+    _, tensor, _ = typing.get_type_hints(bevops.voxelize)["points"].__constraints__
     assert isinstance(torch.zeros(1), tensor)
     assert not isinstance([0], tensor)
 

@@ -53,7 +53,7 @@ def test_out_may_not_be_an_input_read_only_or_need_a_gradient():
         ValueError, match=r"out\[0\] must have memory of its own, but overlaps query"
     ):
         bevops.la_preprocess(shared, shared, shared, 2, out=[shared, *others])
-    with pytest.raises(ValueError, match="out must be writeable"):
+    with pytest.raises(ValueError, match=r"out\[0\] must be writeable"):
         bevops.la_preprocess(
             shared, shared, shared, 2, out=[np.broadcast_to(a, a.shape) for a in halves(1, 2, 2, 4)]
         )

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from bevops._arrays import is_tensor
+from bevops._arrays import is_dlpack, is_tensor
 
 PerAxis: TypeAlias = int | Sequence[int]
 
@@ -15,6 +15,7 @@ def listed(sizes: Any, axes: int) -> list[Any]:
         return [sizes] * axes
     if isinstance(sizes, np.ndarray):
         sizes = sizes.tolist()
-    if isinstance(sizes, (list, tuple)) or (is_tensor(sizes) and sizes.ndim):
-        return list(sizes) * (axes if len(sizes) == 1 else 1)
+    if isinstance(sizes, (list, tuple)) or ((is_tensor(sizes) or is_dlpack(sizes)) and sizes.ndim):
+        numbers = list(sizes)
+        return numbers * (axes if len(numbers) == 1 else 1)
     return [sizes] * axes

@@ -15,8 +15,12 @@ from bevops.torch.registration import BY_TENSORS, FILLING, forms
 _OPERATORS = {
     form: getattr(torch.ops.bevops, form).default for name in operators() for form in forms(name)
 }
-_FILLING = {name: getattr(torch.ops.bevops, f"{name}_into").default for name in FILLING}
-_OUTPUT_COUNTS = {name: len(schema(name).outputs) for name in FILLING}
+_FILLING = {
+    form: getattr(torch.ops.bevops, f"{form}_into").default
+    for name in FILLING
+    for form in forms(name)
+}
+_OPTIONAL_OUTPUTS = {name: [entry.optional for entry in schema(name).outputs] for name in FILLING}
 _METADATA = {
     name: tuple((i, entry.name) for i, entry in enumerate(schema(name).inputs) if entry.metadata)
     for name in operators()
@@ -26,6 +30,7 @@ TRANSFORMABLE: dict[str, type[torch.autograd.Function]] = {}
 
 
 def call(name: str, arguments: tuple[Any, ...], out: Any = None) -> Any:
+    """Returns the results, or fills `out`, which has an entry for each of them."""
     # `recording.is_under_way`, without the cost of calling it.
     if torch.compiler.is_compiling() or _is_tracing():
         return call_recorded(name, arguments, out)
@@ -37,15 +42,16 @@ def call(name: str, arguments: tuple[Any, ...], out: Any = None) -> Any:
         _refuse_tangents(name, arguments)
     if torch._C._are_functorch_transforms_active() and name in TRANSFORMABLE and out is None:
         return TRANSFORMABLE[name].apply(*arguments)
+    if out is None:
+        operator, given = _OPERATORS[name], arguments
+    else:
+        operator, given = _FILLING[name], _with_outputs(name, arguments, out)
     try:
-        if out is not None:
-            _FILLING[name](*_checked_out(name, arguments, out), *arguments)
-            return tuple(out)
-        if _may_need_autograd(arguments):
-            return _OPERATORS[name](*arguments)
+        if _may_need_autograd(given):
+            return operator(*given)
         # As the autograd kernel would, without the cost of entering it.
         with torch._C._AutoDispatchBelowAutograd():
-            return _OPERATORS[name](*arguments)
+            return operator(*given)
     except RuntimeError:
         # The dispatcher turns away arguments of the wrong type before bevops can say why.
         _check_types(name, arguments)
@@ -69,8 +75,7 @@ def call_recorded(name: str, arguments: tuple[Any, ...], out: Any = None) -> Any
         return transforms.apply(form, *arguments)
     try:
         if out is not None:
-            recording.run(_FILLING[name], (*_checked_out(name, arguments, out), *arguments))
-            return tuple(out)
+            return recording.run(_FILLING[form], _with_outputs(name, arguments, out))
         return recording.run(_OPERATORS[form], arguments)
     except RuntimeError:
         _check_types(name, arguments)
@@ -124,18 +129,18 @@ def _refuse_tangents(name: str, arguments: tuple[Any, ...]) -> None:
         raise NotImplementedError(f"{name}: forward-mode differentiation is not supported")
 
 
-def _checked_out(name: str, arguments: tuple[Any, ...], out: Any) -> tuple[torch.Tensor, ...]:
-    count = _OUTPUT_COUNTS[name]
-    if not (
-        isinstance(out, (tuple, list))
-        and len(out) == count
-        and all(isinstance(tensor, torch.Tensor) for tensor in out)
-    ):
-        raise TypeError(f"{name}: out must be a tuple of {count} tensors, got {type(out).__name__}")
-    tensors = [argument for argument in (*arguments, *out) if isinstance(argument, torch.Tensor)]
-    if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
-        raise ValueError(f"{name}: out is not differentiable, got a tensor that requires grad")
-    return tuple(out)
+def _with_outputs(name: str, arguments: tuple[Any, ...], out: tuple[Any, ...]) -> tuple[Any, ...]:
+    """A filling operator's arguments. A result that is switched off takes an empty tensor."""
+    tensors = []
+    for i, tensor in enumerate(out):
+        if tensor is None and _OPTIONAL_OUTPUTS[name][i]:
+            tensors.append(arguments[0].new_empty(0))
+        elif isinstance(tensor, torch.Tensor) and tensor.layout == torch.strided:
+            tensors.append(tensor)
+        else:
+            given = getattr(tensor, "layout", type(tensor).__name__)
+            raise TypeError(f"{name}: out must be a dense tensor like the inputs, got {given}")
+    return *tensors, *arguments
 
 
 def _check_types(name: str, arguments: tuple[Any, ...]) -> None:

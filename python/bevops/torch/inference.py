@@ -3,6 +3,8 @@
 Imports of `symbolic_shapes` are late because they bring in SymPy, which takes seconds.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -42,8 +44,7 @@ class _SymbolicSizes:
 
         return bool(statically_known_true(size == 1))
 
-    @staticmethod
-    def unknown() -> torch.SymInt:
+    def unknown(self) -> torch.SymInt:
         return torch.library.get_ctx().new_dynamic_size()
 
 
@@ -76,23 +77,51 @@ def _plain(attribute: Attribute, value: Any) -> Any:
     return value
 
 
-def outputs_without_data(declared: Schema, *arguments: Any) -> Any:
+class _FixedSizes(_SymbolicSizes):
+    def __init__(self, name: str, options: dict[str, Any]) -> None:
+        super().__init__(options)
+        self._name = name
+
+    def unknown(self) -> torch.SymInt:
+        raise ValueError(
+            f"{self._name}: out needs results of a fixed size, got options with which their size "
+            "depends on the data"
+        )
+
+
+def _infer(
+    declared: Schema, arguments: tuple[Any, ...], sizes: Callable[[dict[str, Any]], _SymbolicSizes]
+) -> list[tuple[str, list[Any], bool]]:
     tensors = arguments[: len(declared.inputs)]
     options = list(zip(declared.attributes, arguments[len(tensors) :], strict=False))
     device = tensors[0].device
     for entry, tensor in zip(declared.inputs, tensors, strict=True):
         if tensor is not None:
             check_device(declared, entry, str(tensor.device), str(device))
-    inferred = _native.operators[declared.name].infer(
+    return _native.operators[declared.name].infer(
         [None if t is None else (dtype_name(t.dtype), t.shape, t.stride()) for t in tensors],
         tuple(_plain(attribute, value) for attribute, value in options),
-        _SymbolicSizes({attribute.name: value for attribute, value in options}),
+        sizes({attribute.name: value for attribute, value in options}),
     )
+
+
+def check_filling(declared: Schema, *arguments: Any) -> None:
+    """The shapes of `out` are left to the kernel, so that they add no guards to a program."""
+    count = len(declared.outputs)
+    _infer(declared, arguments[count:], partial(_FixedSizes, declared.name))
+    device = arguments[count].device
+    for tensor in arguments[:count]:
+        if tensor.device != device:
+            raise ValueError(f"{declared.name}: out must be on {device}, got {tensor.device}")
+
+
+def outputs_without_data(declared: Schema, *arguments: Any) -> Any:
+    inferred = _infer(declared, arguments, _SymbolicSizes)
     outputs = tuple(
         torch.empty(
             shape,
             dtype=getattr(torch, dtype),
-            device=device,
+            device=arguments[0].device,
             memory_format=_CHANNELS_LAST[len(shape)] if channels_last else torch.contiguous_format,
         )
         for dtype, shape, channels_last in inferred

@@ -1,7 +1,7 @@
 """Defines every operator with `torch.library`, from its C++ declaration."""
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -9,8 +9,8 @@ import torch
 
 from bevops import _native
 from bevops.schemas import Attribute, Schema, operators, schema
-from bevops.torch import capture
-from bevops.torch.inference import outputs_without_data
+from bevops.torch import autocast, capture
+from bevops.torch.inference import check_filling, outputs_without_data
 
 LIBRARY = torch.library.Library("bevops", "DEF")
 # PyTorch would free the operators in an exit handler, while other threads may still call them.
@@ -21,8 +21,11 @@ DEVICES = ("CPU", "CUDA")
 # An output may follow an input's memory format, so a compiler must not reorder strides.
 TAGS = (torch.Tag.needs_fixed_stride_order, torch.Tag.pt2_compliant_tag)
 
-# The operators that also have an `out` form.
-FILLING = ("la_preprocess",)
+# The operators whose results can have a fixed size. Each form of theirs has a twin, FORM_into,
+# which takes the outputs first and fills them.
+FILLING = tuple(
+    name for name in operators() if not any(entry.sized_by_data for entry in schema(name).outputs)
+)
 # PyTorch has no symbolic float argument. So an operator with real options has a second form, which
 # takes them as tensors and reads them when it runs.
 BY_TENSORS = {
@@ -64,67 +67,57 @@ def _define(
     torch.library.register_fake(f"bevops::{name}", fake, lib=LIBRARY)
 
 
-def _define_filling(declared: Schema) -> None:
-    count = len(declared.outputs)
+def _define_filling(declared: Schema, form: str, read: Callable[..., tuple[Any, ...]]) -> None:
+    count, run = len(declared.outputs), _native.operators[declared.name].run_torch_into
 
     def kernel(*arguments: Any) -> None:
-        _native.operators[declared.name].run_torch_into(arguments[count:], arguments[:count])
+        run(read(arguments[count:]), arguments[:count])
         for tensor in arguments[:count]:
             torch.autograd.graph.increment_version(tensor)
 
-    def fake(*arguments: Any) -> None:
-        outputs_without_data(declared, *arguments[count:])
-
     outputs = ", ".join(f"Tensor(a{i}!) {entry.name}" for i, entry in enumerate(declared.outputs))
-    signature = f"{declared.name}_into({outputs}, {_parameters(declared)}) -> ()"
-    _define(declared, signature, kernel, fake, first_input=count)
+    # The compiler passes a filling operator's arguments by name, beside a `mode` of its own.
+    parameters = _parameters(declared, form != declared.name).replace(" mode=", " mode_=")
+    signature = f"{form}_into({outputs}, {parameters}) -> ()"
+    _define(declared, signature, kernel, partial(check_filling, declared), first_input=count)
+    _refuse_gradients(declared, f"{form}_into")
+
+
+def _refuse_gradients(declared: Schema, form: str) -> None:
+    operator = getattr(torch.ops.bevops, form).default
+    # Indices and masks have no gradient to lose.
+    has_gradient = any(entry.differentiable for entry in declared.inputs)
+
+    def kernel(*arguments: Any) -> None:
+        wanted = has_gradient and torch.is_grad_enabled()
+        if wanted and any(getattr(each, "requires_grad", False) for each in arguments):
+            raise ValueError(
+                f"{declared.name}: out is not differentiable, got a tensor that requires grad"
+            )
+        with torch._C._AutoDispatchBelowAutograd():
+            operator(*arguments)
+
+    LIBRARY.impl(form, kernel, "Autograd")
 
 
 def _define_by_tensors(declared: Schema) -> None:
+    form = BY_TENSORS[declared.name]
     defaults = {
         i: entry.default
         for i, entry in enumerate(declared.attributes, len(declared.inputs))
         if entry.type == "float"
     }
 
-    def kernel(*arguments: Any) -> Any:
-        filled = (defaults.get(i) if value is None else value for i, value in enumerate(arguments))
-        return _native.operators[declared.name].run_torch(*filled)
+    def with_defaults(arguments: Sequence[Any]) -> tuple[Any, ...]:
+        return tuple(defaults.get(i) if each is None else each for i, each in enumerate(arguments))
 
-    parameters = _parameters(declared, by_tensors=True)
-    signature = f"{BY_TENSORS[declared.name]}({parameters}) -> ({_results(declared)})"
+    def kernel(*arguments: Any) -> Any:
+        return _native.operators[declared.name].run_torch(*with_defaults(arguments))
+
+    signature = f"{form}({_parameters(declared, by_tensors=True)}) -> ({_results(declared)})"
     _define(declared, signature, kernel, partial(outputs_without_data, declared))
-
-
-def _is_broadcast(tensor: torch.Tensor) -> bool:
-    """A symbolic stride is never 0, and comparing it would add a guard."""
-    return any(isinstance(stride, int) and stride == 0 for stride in tensor.stride())
-
-
-def _define_autocast(declared: Schema, device: str) -> None:
-    positions = [i for i, entry in enumerate(declared.inputs) if entry.narrowed]
-    operator = getattr(torch.ops.bevops, declared.name).default
-    kind = device.lower()
-
-    def kernel(*arguments: Any) -> Any:
-        cast = list(arguments)
-        # CPU metadata can bring a call with CUDA data here.
-        narrowed = [
-            i
-            for i in positions
-            if cast[i] is not None and (cast[i].dtype, cast[i].device.type) == (torch.float32, kind)
-        ]
-        first = positions[0]
-        dtype = torch.get_autocast_dtype(kind) if first in narrowed else cast[first].dtype
-        for i in narrowed:
-            # A narrow copy would hold every repeat, so then only the result is narrowed.
-            if not _is_broadcast(cast[i]):
-                cast[i] = cast[i].to(dtype)
-        with torch.autocast(kind, enabled=False):
-            result = operator(*cast)
-        return result if result.dtype == dtype else result.to(dtype)
-
-    LIBRARY.impl(declared.name, kernel, f"Autocast{device}")
+    if declared.name in FILLING:
+        _define_filling(declared, form, with_defaults)
 
 
 def _register(declared: Schema) -> None:
@@ -137,10 +130,13 @@ def _register(declared: Schema) -> None:
     if declared.name in BY_TENSORS:
         _define_by_tensors(declared)
     if declared.name in FILLING:
-        _define_filling(declared)
+        _define_filling(declared, declared.name, tuple)
     if any(entry.narrowed for entry in declared.inputs):
         for device in DEVICES:
-            _define_autocast(declared, device)
+            key, kind = f"Autocast{device}", device.lower()
+            LIBRARY.impl(declared.name, autocast.returning(declared, kind), key)
+            if declared.name in FILLING:
+                LIBRARY.impl(f"{declared.name}_into", autocast.filling(declared, kind), key)
 
 
 def forms(name: str) -> list[str]:

@@ -1,5 +1,6 @@
 """The overlap and IoU of rotated boxes."""
 
+from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 from bevops._arrays import Array
@@ -26,6 +27,7 @@ def boxes_overlap_bev(
     aligned: bool = False,
     margin: float = 0.0,
     degrees: bool = False,
+    out: Array | None = None,
 ) -> Array:
     """Measures how much rotated boxes overlap, seen from above.
 
@@ -43,6 +45,7 @@ def boxes_overlap_bev(
         aligned: Whether to pair row i with row i only, which needs M = N.
         margin: Each box first grows by half of this on every side.
         degrees: Whether angles are in degrees rather than radians.
+        out: An array to fill in place of a new one.
 
     Returns:
         `[M,N]`, or `[M]` when `aligned`. It is float64 if either input is, and otherwise float32.
@@ -54,7 +57,16 @@ def boxes_overlap_bev(
         [[6.0, 4.0, 0.0]]
     """
     result: Array = call(
-        "boxes_overlap_bev", boxes_a, boxes_b, format, mode, clockwise, aligned, margin, degrees
+        "boxes_overlap_bev",
+        boxes_a,
+        boxes_b,
+        format,
+        mode,
+        clockwise,
+        aligned,
+        margin,
+        degrees,
+        out=out,
     )
     return result
 
@@ -70,6 +82,7 @@ def boxes_overlap_bev_backward(
     aligned: bool = False,
     margin: float = 0.0,
     degrees: bool = False,
+    out: Sequence[Array] | None = None,
 ) -> tuple[Array, Array]:
     """The gradients of `boxes_overlap_bev`, for use without autograd.
 
@@ -77,6 +90,7 @@ def boxes_overlap_bev_backward(
         grad: The gradient of the result: `[M,N]`, or `[M]` when `aligned`.
         boxes_a, boxes_b: The boxes, `[M,5 or 7]` and `[N,5 or 7]`.
         format, mode, clockwise, aligned, margin, degrees: The options of the forward call.
+        out: Two arrays to fill in place of new ones.
 
     Returns:
         `(grad_a, grad_b)`, with the shapes and types of `boxes_a` and `boxes_b`.
@@ -89,7 +103,7 @@ def boxes_overlap_bev_backward(
     """
     options = format, mode, clockwise, aligned, margin, degrees
     result: tuple[Array, Array] = call(
-        "boxes_overlap_bev_backward", grad, boxes_a, boxes_b, *options
+        "boxes_overlap_bev_backward", grad, boxes_a, boxes_b, *options, out=out
     )
     return result
 
@@ -103,6 +117,7 @@ def boxes_iou_3d(
     format: Box3dFormat = "xyzwhdr",
     clockwise: bool = True,
     degrees: bool = False,
+    out: Array | None = None,
 ) -> Array:
     """The intersection over union (IoU), by volume, of boxes that turn about the z axis.
 
@@ -117,6 +132,7 @@ def boxes_iou_3d(
             angle).
         clockwise: Whether a positive angle turns x towards y, as in mmcv. False negates the angle.
         degrees: Whether angles are in degrees rather than radians.
+        out: An array to fill in place of a new one.
 
     Returns:
         `[M,N]`, or `[M]` when `aligned`. It is float64 if either input is, and otherwise float32.
@@ -127,7 +143,7 @@ def boxes_iou_3d(
         [[0.5]]
     """
     result: Array = call(
-        "boxes_iou_3d", boxes_a, boxes_b, format, origin, clockwise, aligned, degrees
+        "boxes_iou_3d", boxes_a, boxes_b, format, origin, clockwise, aligned, degrees, out=out
     )
     return result
 
@@ -142,6 +158,7 @@ def boxes_iou_3d_backward(
     format: Box3dFormat = "xyzwhdr",
     clockwise: bool = True,
     degrees: bool = False,
+    out: Sequence[Array] | None = None,
 ) -> tuple[Array, Array]:
     """The gradients of `boxes_iou_3d`, for use without autograd.
 
@@ -149,6 +166,7 @@ def boxes_iou_3d_backward(
         grad: The gradient of the result: `[M,N]`, or `[M]` when `aligned`.
         boxes_a, boxes_b: The boxes, `[M,7]` and `[N,7]`.
         aligned, origin, format, clockwise, degrees: The options of the forward call.
+        out: Two arrays to fill in place of new ones.
 
     Returns:
         `(grad_a, grad_b)`, with the shapes and types of `boxes_a` and `boxes_b`.
@@ -160,5 +178,7 @@ def boxes_iou_3d_backward(
         [0.0625, 0.0625, 0.0625]
     """
     options = format, origin, clockwise, aligned, degrees
-    result: tuple[Array, Array] = call("boxes_iou_3d_backward", grad, boxes_a, boxes_b, *options)
+    result: tuple[Array, Array] = call(
+        "boxes_iou_3d_backward", grad, boxes_a, boxes_b, *options, out=out
+    )
     return result

@@ -16,6 +16,7 @@ def points_in_boxes(
     format: Box3dFormat = "xyzwhdr",
     clockwise: bool = True,
     degrees: bool = False,
+    out: Array | None = None,
 ) -> Array:
     """Finds the box that holds each point.
 
@@ -30,6 +31,7 @@ def points_in_boxes(
             angle).
         clockwise: Whether a positive angle turns x towards y, as in mmcv. False negates the angle.
         degrees: Whether angles are in degrees rather than radians.
+        out: An array to fill in place of a new one.
 
     Returns:
         int64 `[P]`: the lowest index of a box that holds the point, or -1. With `all`, bool
@@ -42,7 +44,7 @@ def points_in_boxes(
         [0, 1, -1]
     """
     name = "points_in_boxes_all" if all else "points_in_boxes"
-    result: Array = call(name, points, boxes, format, origin, clockwise, degrees)
+    result: Array = call(name, points, boxes, format, origin, clockwise, degrees, out=out)
     return result
 
 
@@ -54,6 +56,7 @@ def points_in_boxes_all(
     format: Box3dFormat = "xyzwhdr",
     clockwise: bool = True,
     degrees: bool = False,
+    out: Array | None = None,
 ) -> Array:
     """Tests every point against every box.
 
@@ -67,6 +70,7 @@ def points_in_boxes_all(
             angle).
         clockwise: Whether a positive angle turns x towards y, as in mmcv. False negates the angle.
         degrees: Whether angles are in degrees rather than radians.
+        out: An array to fill in place of a new one.
 
     Returns:
         bool `[P,T]` or `[B,P,T]`: whether each box holds each point.
@@ -78,5 +82,12 @@ def points_in_boxes_all(
         [[True, True], [False, True], [False, False]]
     """
     return points_in_boxes(
-        points, boxes, origin=origin, all=True, format=format, clockwise=clockwise, degrees=degrees
+        points,
+        boxes,
+        origin=origin,
+        all=True,
+        format=format,
+        clockwise=clockwise,
+        degrees=degrees,
+        out=out,
     )

@@ -1,5 +1,6 @@
 """The points of each 3-D box, gathered or pooled."""
 
+from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
 from bevops._arrays import Array
@@ -22,6 +23,7 @@ def roi_point_pool(
     origin: BoxOrigin = "center",
     clockwise: bool = True,
     degrees: bool = False,
+    out: Sequence[Array] | None = None,
 ) -> tuple[Array, Array]:
     """Gathers the first points of each box, as PointRCNN does.
 
@@ -33,6 +35,7 @@ def roi_point_pool(
         boxes: `[T,7]`.
         count: The number of points for each box.
         format, origin, clockwise, degrees: As in `points_in_boxes`, which says what a box holds.
+        out: Two arrays to fill in place of new ones.
 
     Returns:
         `[T,count,3+C]` of coordinates and features, in float32, or in float64 if any input is; and
@@ -46,7 +49,7 @@ def roi_point_pool(
         ([5.0, 7.0, 5.0], [[0, 2, 0]])
     """
     options = count, format, origin, clockwise, degrees
-    result: tuple[Array, Array] = call("roi_point_pool", points, features, boxes, *options)
+    result: tuple[Array, Array] = call("roi_point_pool", points, features, boxes, *options, out=out)
     return result
 
 
@@ -62,6 +65,7 @@ def roi_voxel_pool(
     origin: BoxOrigin = "center",
     clockwise: bool = True,
     degrees: bool = False,
+    out: Array | None = None,
 ) -> Array:
     """Cuts each box into cells, and combines the features of each cell's points, as Part-A2 does.
 
@@ -75,6 +79,7 @@ def roi_voxel_pool(
         reduce: "max", "sum" or "mean". The gradient of a maximum goes to the lowest tied point.
         max_points: If given, a cell keeps only its first this many points.
         format, origin, clockwise, degrees: As in `points_in_boxes`, which says what a box holds.
+        out: An array to fill in place of a new one.
 
     Returns:
         `[T,X,Y,Z,C]` of the features' type. An empty cell is 0.
@@ -86,7 +91,7 @@ def roi_voxel_pool(
         array([6., 7.], dtype=float32)
     """
     options = listed(shape, 3), reduce, max_points, format, origin, clockwise, degrees
-    result: Array = call("roi_voxel_pool", points, features, boxes, *options)
+    result: Array = call("roi_voxel_pool", points, features, boxes, *options, out=out)
     return result
 
 
@@ -103,6 +108,7 @@ def roi_voxel_pool_backward(
     origin: BoxOrigin = "center",
     clockwise: bool = True,
     degrees: bool = False,
+    out: Array | None = None,
 ) -> Array:
     """The gradient of `roi_voxel_pool`, for use without autograd.
 
@@ -110,6 +116,7 @@ def roi_voxel_pool_backward(
         grad: `[T,X,Y,Z,C]`: the gradient of the result.
         points, features, boxes, shape, reduce, max_points: As in the forward call.
         format, origin, clockwise, degrees: Likewise.
+        out: An array to fill in place of a new one.
 
     Returns:
         The gradient of `features`.
@@ -121,5 +128,7 @@ def roi_voxel_pool_backward(
         [[0.0], [1.0]]
     """
     options = listed(shape, 3), reduce, max_points, format, origin, clockwise, degrees
-    result: Array = call("roi_voxel_pool_backward", grad, points, features, boxes, *options)
+    result: Array = call(
+        "roi_voxel_pool_backward", grad, points, features, boxes, *options, out=out
+    )
     return result

@@ -27,8 +27,7 @@ def la_preprocess(
             float32. Each has its own S, N and D.
         align_len: Each S is rounded up to S', a multiple of this positive number.
         dtype: The results' type, float16 or bfloat16. None means float16.
-        out: Three contiguous arrays to fill in place of new ones. Such a call is not
-            differentiable.
+        out: Three arrays to fill in place of new ones.
 
     Returns:
         The query, key and value, each a contiguous `[B,N,S',D]`.

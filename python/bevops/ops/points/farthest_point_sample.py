@@ -1,7 +1,11 @@
 """Farthest-point sampling."""
 
+import re
+from typing import Any
+
 from bevops._arrays import Array, Metadata
-from bevops._call import call
+from bevops._call import as_outputs, call
+from bevops.ops._batch import as_batch, only_item
 
 __all__ = ["farthest_point_sample"]
 
@@ -16,6 +20,7 @@ def farthest_point_sample(
     start: int = 0,
     counts: "Metadata | None" = None,
     starts: "Metadata | None" = None,
+    out: Array | None = None,
 ) -> Array:
     """Picks well-spread points, each the farthest from those picked before it.
 
@@ -29,6 +34,7 @@ def farthest_point_sample(
         start: The first pick, counted from the start of its scene.
         counts: `[B]`: a count for each scene, at most `count`. The rest of its row is -1.
         starts: `[B]`: a first pick for each scene, in place of `start`.
+        out: An array to fill in place of a new one.
 
     Returns:
         int64 indices along N: `[count]` for `[N,D]` without `ptr`, and otherwise `[B,count]`.
@@ -43,7 +49,24 @@ def farthest_point_sample(
         raise ValueError(
             f"{_NAME}: points must have shape [N,D] or [B,N,D], got {list(points.shape)}"
         )
-    result: Array = call(
-        _NAME, points[None] if rank == 2 else points, ptr, counts, starts, count, start
-    )
-    return result[0] if rank == 2 and ptr is None else result
+    batch = as_batch(_NAME, "points", points) if rank == 2 else points
+    arguments = batch, ptr, counts, starts, count, start
+    if rank == 3 or ptr is not None:
+        result: Array = call(_NAME, *arguments, out=out)
+        return result
+    picks: Array = _of_one_scene(arguments, out)
+    return picks
+
+
+def _of_one_scene(arguments: tuple[Any, ...], out: Any) -> Any:
+    if out is None:
+        return only_item(_NAME, call(_NAME, *arguments))
+    (out,) = as_outputs(_NAME, out, 1)
+    try:
+        call(_NAME, *arguments, out=as_batch(_NAME, "out", out))
+    except ValueError as error:
+        if not str(error).startswith(f"{_NAME}: out must"):
+            raise
+        # The caller's shape and strides have no batch axis.
+        raise ValueError(re.sub(r"\[-?\d+,?", "[", str(error))) from None
+    return out

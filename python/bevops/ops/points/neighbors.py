@@ -1,5 +1,6 @@
 """Neighbour search in point clouds."""
 
+from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 from bevops._arrays import Array, Metadata
@@ -58,6 +59,7 @@ def radius_padded(
     batch_x: "Metadata | None" = None,
     batch_y: "Metadata | None" = None,
     keep: Keep = "first",
+    out: Sequence[Array] | None = None,
 ) -> tuple[Array, Array]:
     """`radius` with results of a fixed size, for CUDA graphs and export.
 
@@ -70,6 +72,7 @@ def radius_padded(
             separately. Scene i is rows `ptr[i]:ptr[i+1]`.
         batch_x, batch_y: Each point's scene as sorted ids, `[Nx]` and `[Ny]`, in place of offsets.
         keep: Which neighbours stay when there are too many: the "first" by index, or the "nearest".
+        out: Two arrays to fill in place of new ones.
 
     Returns:
         `(indices, counts)`, both int64. `indices [Ny,max_num_neighbors]` holds each query's
@@ -83,7 +86,7 @@ def radius_padded(
         ([[0, 1, -1], [3, -1, -1]], [2, 1])
     """
     result: tuple[Array, Array] = call(
-        "radius_padded", x, y, ptr_x, ptr_y, batch_x, batch_y, r, max_num_neighbors, keep
+        "radius_padded", x, y, ptr_x, ptr_y, batch_x, batch_y, r, max_num_neighbors, keep, out=out
     )
     return result
 

@@ -1,5 +1,6 @@
 """Convolution whose taps are moved by offsets."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from bevops._arrays import Array
@@ -18,6 +19,8 @@ def deform_conv2d(
     padding: PerAxis = 0,
     dilation: PerAxis = 1,
     mask: Any = None,
+    *,
+    out: Array | None = None,
 ) -> Array:
     """Deformable convolution, as `torchvision.ops.deform_conv2d`.
 
@@ -33,6 +36,7 @@ def deform_conv2d(
         padding: As in a plain convolution. Taps outside the image read zeros.
         dilation: The distance between taps.
         mask: `[N,G*Kh*Kw,Ho,Wo]`: a factor for each tap, or None.
+        out: An array to fill in place of a new one.
 
     Returns:
         `[N,Cout,Ho,Wo]`, with `input`'s type and memory format.
@@ -44,7 +48,7 @@ def deform_conv2d(
         [[[[5.0, 15.0, 10.0]]]]
     """
     steps = listed(stride, 2), listed(padding, 2), listed(dilation, 2)
-    result: Array = call("deform_conv2d", input, offset, weight, bias, mask, *steps)
+    result: Array = call("deform_conv2d", input, offset, weight, bias, mask, *steps, out=out)
     return result
 
 
@@ -62,6 +66,7 @@ def deform_conv2d_backward(
     input_grad: bool = True,
     offset_grad: bool = True,
     weight_grad: bool = True,
+    out: Sequence[Array | None] | None = None,
 ) -> tuple[Array | None, ...]:
     """The gradients of `deform_conv2d`, for use without autograd.
 
@@ -69,6 +74,7 @@ def deform_conv2d_backward(
         grad: `[N,Cout,Ho,Wo]`: the gradient of the result.
         input, offset, weight, bias, stride, padding, dilation, mask: As in the forward call.
         input_grad, offset_grad, weight_grad: Whether that gradient is wanted.
+        out: Five arrays to fill in place of new ones, with None for each gradient that is None.
 
     Returns:
         The gradients of `input`, `offset`, `weight`, `bias` and `mask`. Each is None if it is not
@@ -83,5 +89,7 @@ def deform_conv2d_backward(
     """
     steps = listed(stride, 2), listed(padding, 2), listed(dilation, 2)
     wanted = input_grad, offset_grad, weight_grad, bias is not None, mask is not None
-    found = call("deform_conv2d_backward", grad, input, offset, weight, bias, mask, *steps, *wanted)
+    found = call(
+        "deform_conv2d_backward", grad, input, offset, weight, bias, mask, *steps, *wanted, out=out
+    )
     return tuple(each if wanted[i] else None for i, each in enumerate(found))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from bevops._arrays import Array, Metadata
 from bevops._call import call
 
@@ -19,6 +21,8 @@ def ms_deform_attn(
     level_start_index: Metadata,
     sampling_locations: Array,
     attention_weights: Array,
+    *,
+    out: Array | None = None,
 ) -> Array:
     """Multi-scale deformable attention, as in Deformable DETR and BEVFormer.
 
@@ -33,6 +37,7 @@ def ms_deform_attn(
         sampling_locations: `[B,Q,H,L,P,2]`: (x, y) of P points for each query, head and level. A
             level spans 0 to 1, and is 0 beyond that.
         attention_weights: `[B,Q,H,L,P]`: each point's weight. No softmax is applied.
+        out: An array to fill in place of a new one.
 
     Returns:
         `[B,Q,H*D]`, of `value`'s type.
@@ -51,6 +56,7 @@ def ms_deform_attn(
         level_start_index,
         sampling_locations,
         attention_weights,
+        out=out,
     )
     return result
 
@@ -62,6 +68,8 @@ def ms_deform_attn_backward(
     level_start_index: Metadata,
     sampling_locations: Array,
     attention_weights: Array,
+    *,
+    out: Sequence[Array] | None = None,
 ) -> tuple[Array, Array, Array]:
     """The gradients of `ms_deform_attn`, for use without autograd.
 
@@ -71,6 +79,7 @@ def ms_deform_attn_backward(
         spatial_shapes, level_start_index: The levels, `[L,2]` and `[L]`.
         sampling_locations: `[B,Q,H,L,P,2]`, where a level spans 0 to 1.
         attention_weights: `[B,Q,H,L,P]`.
+        out: Three arrays to fill in place of new ones.
 
     Returns:
         `(grad_value, grad_locations, grad_weights)`, with the shapes and types of those inputs.
@@ -85,7 +94,7 @@ def ms_deform_attn_backward(
         ([5.0, 5.0], 3.0)
     """
     inputs = (value, spatial_shapes, level_start_index, sampling_locations, attention_weights)
-    result: tuple[Array, Array, Array] = call("ms_deform_attn_backward", grad, *inputs)
+    result: tuple[Array, Array, Array] = call("ms_deform_attn_backward", grad, *inputs, out=out)
     return result
 
 
@@ -95,6 +104,8 @@ def deformable_aggregation(
     level_start_index: Metadata,
     sampling_locations: Array,
     weights: Array,
+    *,
+    out: Array | None = None,
 ) -> Array:
     """Sums weighted bilinear samples over points, cameras and levels, as in Sparse4D.
 
@@ -108,6 +119,7 @@ def deformable_aggregation(
         sampling_locations: `[B,A,P,cams,2]`: (x, y) in each camera of P points for each of A
             anchors. A point is dropped unless `0 < x < 1` and `0 < y < 1`.
         weights: `[B,A,P,cams,L,G]`: a weight for each group of C/G consecutive channels.
+        out: An array to fill in place of a new one.
 
     Returns:
         `[B,A,C]`, of `features`' type.
@@ -127,6 +139,7 @@ def deformable_aggregation(
         level_start_index,
         sampling_locations,
         weights,
+        out=out,
     )
     return result
 
@@ -138,6 +151,8 @@ def deformable_aggregation_backward(
     level_start_index: Metadata,
     sampling_locations: Array,
     weights: Array,
+    *,
+    out: Sequence[Array] | None = None,
 ) -> tuple[Array, Array, Array]:
     """The gradients of `deformable_aggregation`, for use without autograd.
 
@@ -147,6 +162,7 @@ def deformable_aggregation_backward(
         spatial_shapes, level_start_index: The levels, `[cams,L,2]` and `[cams,L]`.
         sampling_locations: `[B,A,P,cams,2]`, where an image spans 0 to 1.
         weights: `[B,A,P,cams,L,G]`.
+        out: Three arrays to fill in place of new ones.
 
     Returns:
         `(grad_features, grad_locations, grad_weights)`, with the shapes and types of those inputs.
@@ -162,5 +178,7 @@ def deformable_aggregation_backward(
         ([0.0, 10.0], [0.0, 3.0])
     """
     inputs = (features, spatial_shapes, level_start_index, sampling_locations, weights)
-    result: tuple[Array, Array, Array] = call("deformable_aggregation_backward", grad, *inputs)
+    result: tuple[Array, Array, Array] = call(
+        "deformable_aggregation_backward", grad, *inputs, out=out
+    )
     return result

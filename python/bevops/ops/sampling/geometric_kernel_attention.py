@@ -1,5 +1,7 @@
 """MapTR's attention, which reads whole pixels."""
 
+from collections.abc import Sequence
+
 from bevops._arrays import Array, Metadata
 from bevops._call import call
 
@@ -12,6 +14,8 @@ def geometric_kernel_attention(
     level_start_index: Metadata,
     sampling_locations: Array,
     attention_weights: Array,
+    *,
+    out: Array | None = None,
 ) -> Array:
     """Sums weighted pixels of a feature pyramid for each query and head, as in MapTR.
 
@@ -25,6 +29,7 @@ def geometric_kernel_attention(
         sampling_locations: `[B,Q,H,L,P,2]`: (x, y) in pixels of P points for each query, head and
             level, as floats or integers. They are truncated, and clamped to the level.
         attention_weights: `[B,Q,H,L,P]`: each point's weight. No softmax is applied.
+        out: An array to fill in place of a new one.
 
     Returns:
         `[B,Q,H*D]`, of `value`'s type.
@@ -43,6 +48,7 @@ def geometric_kernel_attention(
         level_start_index,
         sampling_locations,
         attention_weights,
+        out=out,
     )
     return result
 
@@ -54,6 +60,8 @@ def geometric_kernel_attention_backward(
     level_start_index: Metadata,
     sampling_locations: Array,
     attention_weights: Array,
+    *,
+    out: Sequence[Array] | None = None,
 ) -> tuple[Array, Array]:
     """The gradients of `geometric_kernel_attention`, for use without autograd.
 
@@ -63,6 +71,7 @@ def geometric_kernel_attention_backward(
         spatial_shapes, level_start_index: The levels, `[L,2]` and `[L]`.
         sampling_locations: `[B,Q,H,L,P,2]`, in pixels. They get no gradient.
         attention_weights: `[B,Q,H,L,P]`.
+        out: Two arrays to fill in place of new ones.
 
     Returns:
         `(grad_value, grad_weights)`, with the shapes and types of those inputs.
@@ -84,5 +93,6 @@ def geometric_kernel_attention_backward(
         level_start_index,
         sampling_locations,
         attention_weights,
+        out=out,
     )
     return result

@@ -1,5 +1,6 @@
 """Reading images at fractional positions."""
 
+from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 from bevops._arrays import Array
@@ -17,6 +18,8 @@ def grid_sample(
     mode: Mode = "bilinear",
     padding_mode: PaddingMode = "zeros",
     align_corners: bool = False,
+    *,
+    out: Array | None = None,
 ) -> Array:
     """Reads images or volumes at fractional positions, as `torch.nn.functional.grid_sample` does.
 
@@ -31,6 +34,7 @@ def grid_sample(
         padding_mode: What lies beyond the image: "zeros", its "border" pixels, or its "reflection".
         align_corners: Whether -1 and 1 are the corner pixels' centres rather than their outer
             edges.
+        out: An array to fill in place of a new one.
 
     Returns:
         `[N,C,Ho,Wo]` or `[N,C,Do,Ho,Wo]`, with `input`'s type and memory format.
@@ -41,7 +45,7 @@ def grid_sample(
         >>> bevops.grid_sample(image, centre).item()
         15.0
     """
-    result: Array = call("grid_sample", input, grid, mode, padding_mode, align_corners)
+    result: Array = call("grid_sample", input, grid, mode, padding_mode, align_corners, out=out)
     return result
 
 
@@ -52,6 +56,8 @@ def grid_sample_backward(
     mode: Mode = "bilinear",
     padding_mode: PaddingMode = "zeros",
     align_corners: bool = False,
+    *,
+    out: Sequence[Array] | None = None,
 ) -> tuple[Array, Array]:
     """The gradients of `grid_sample`, for use without autograd.
 
@@ -59,6 +65,7 @@ def grid_sample_backward(
         grad: The gradient of the result.
         input, grid: The images or volumes, and the positions.
         mode, padding_mode, align_corners: The options of the forward call.
+        out: Two arrays to fill in place of new ones.
 
     Returns:
         `(grad_input, grad_grid)`, with the shapes and types of `input` and `grid`.
@@ -72,6 +79,6 @@ def grid_sample_backward(
         ([0.25, 0.25, 0.25, 0.25], [10.0, 20.0])
     """
     result: tuple[Array, Array] = call(
-        "grid_sample_backward", grad, input, grid, mode, padding_mode, align_corners
+        "grid_sample_backward", grad, input, grid, mode, padding_mode, align_corners, out=out
     )
     return result

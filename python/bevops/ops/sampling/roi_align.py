@@ -7,6 +7,7 @@ import numpy as np
 
 from bevops._arrays import Array, is_tensor
 from bevops._call import call
+from bevops._dlpack import are_of_one_kind, library_of
 from bevops.ops._lists import PerAxis, listed
 
 __all__ = ["roi_align", "roi_align_backward", "roi_align_rotated", "roi_align_rotated_backward"]
@@ -14,12 +15,16 @@ __all__ = ["roi_align", "roi_align_backward", "roi_align_rotated", "roi_align_ro
 
 def _with_image(boxes: Any, image: int) -> Any:
     # Half types cannot count many images.
-    if not is_tensor(boxes):
-        return np.column_stack([np.full(len(boxes), image, np.float32), boxes])
-    import torch
+    if is_tensor(boxes):
+        import torch
 
-    number = boxes.new_full((boxes.shape[0], 1), image, dtype=torch.float32)
-    return torch.cat([number, boxes], 1)
+        number = boxes.new_full((boxes.shape[0], 1), image, dtype=torch.float32)
+        return torch.cat([number, boxes], 1)
+    if isinstance(boxes, np.ndarray):
+        return np.column_stack([np.full(len(boxes), image, np.float32), boxes])
+    library = library_of(boxes)
+    number = library.full_like(boxes[:, :1], image, dtype=library.float32)
+    return library.concat([number, boxes], axis=1)
 
 
 def _check_list(name: str, boxes: Sequence[Any]) -> None:
@@ -28,7 +33,7 @@ def _check_list(name: str, boxes: Sequence[Any]) -> None:
     if not boxes:
         raise ValueError(f"{expected}, got an empty list")
     for image, each in enumerate(boxes):
-        if not (is_tensor(each) if is_tensor(boxes[0]) else isinstance(each, np.ndarray)):
+        if not are_of_one_kind(boxes[0], each):
             raise TypeError(f"{expected}, got {type(each).__name__} for image {image}")
         if each.ndim != 2 or each.shape[1] != columns:
             raise ValueError(f"{expected}, got {list(each.shape)} for image {image}")
@@ -39,11 +44,13 @@ def _as_rows(name: str, boxes: Any) -> Any:
         return boxes
     _check_list(name, boxes)
     rows = [_with_image(each, image) for image, each in enumerate(boxes)]
-    if not is_tensor(boxes[0]):
-        return np.concatenate(rows)
-    import torch
+    if is_tensor(rows[0]):
+        import torch
 
-    return torch.cat(rows)
+        return torch.cat(rows)
+    if isinstance(rows[0], np.ndarray):
+        return np.concatenate(rows)
+    return library_of(rows[0]).concat(rows)
 
 
 def roi_align(
@@ -53,6 +60,8 @@ def roi_align(
     spatial_scale: float = 1.0,
     sampling_ratio: int = -1,
     aligned: bool = False,
+    *,
+    out: Array | None = None,
 ) -> Array:
     """Cuts each box into bins and averages samples in each, as `torchvision.ops.roi_align`.
 
@@ -67,6 +76,7 @@ def roi_align(
             there is one for each pixel, rounded up.
         aligned: Whether pixels' centres are at halves. If not, they are at whole numbers, and no
             box is smaller than a pixel.
+        out: An array to fill in place of a new one.
 
     Returns:
         `[K,C,height,width]`, with `input`'s type and memory format.
@@ -77,7 +87,7 @@ def roi_align(
         [[[[10.0, 20.0]]]]
     """
     options = listed(output_size, 2), spatial_scale, sampling_ratio, aligned
-    result: Array = call("roi_align", input, _as_rows("roi_align", boxes), *options)
+    result: Array = call("roi_align", input, _as_rows("roi_align", boxes), *options, out=out)
     return result
 
 
@@ -90,6 +100,7 @@ def roi_align_rotated(
     aligned: bool = False,
     *,
     clockwise: bool = True,
+    out: Array | None = None,
 ) -> Array:
     """`roi_align` for rotated boxes.
 
@@ -98,6 +109,7 @@ def roi_align_rotated(
         boxes: `[K,6]` as (image, cx, cy, w, h, radians), or a list of one `[L,5]` for each image.
         output_size, spatial_scale, sampling_ratio, aligned: As in `roi_align`.
         clockwise: Whether a positive angle turns x towards y. False negates the angle.
+        out: An array to fill in place of a new one.
 
     Returns:
         `[K,C,height,width]`, with `input`'s type and memory format.
@@ -109,7 +121,9 @@ def roi_align_rotated(
         [[[[5.0, 25.0]]]]
     """
     options = listed(output_size, 2), spatial_scale, sampling_ratio, aligned, clockwise
-    result: Array = call("roi_align_rotated", input, _as_rows("roi_align_rotated", boxes), *options)
+    result: Array = call(
+        "roi_align_rotated", input, _as_rows("roi_align_rotated", boxes), *options, out=out
+    )
     return result
 
 
@@ -121,6 +135,8 @@ def roi_align_backward(
     spatial_scale: float = 1.0,
     sampling_ratio: int = -1,
     aligned: bool = False,
+    *,
+    out: Array | None = None,
 ) -> Array:
     """The gradient of `roi_align`, for use without autograd.
 
@@ -128,6 +144,7 @@ def roi_align_backward(
         grad: `[K,C,height,width]`: the gradient of the result.
         input: The images, of which only the shape, type and memory format count.
         boxes, output_size, spatial_scale, sampling_ratio, aligned: As in the forward call.
+        out: An array to fill in place of a new one.
 
     Returns:
         The gradient of `input`.
@@ -139,7 +156,7 @@ def roi_align_backward(
     """
     name = "roi_align_backward"
     options = listed(output_size, 2), spatial_scale, sampling_ratio, aligned
-    result: Array = call(name, grad, input, _as_rows(name, boxes), *options)
+    result: Array = call(name, grad, input, _as_rows(name, boxes), *options, out=out)
     return result
 
 
@@ -153,6 +170,7 @@ def roi_align_rotated_backward(
     aligned: bool = False,
     *,
     clockwise: bool = True,
+    out: Array | None = None,
 ) -> Array:
     """The gradient of `roi_align_rotated`, for use without autograd.
 
@@ -161,6 +179,7 @@ def roi_align_rotated_backward(
         input: The images, of which only the shape, type and memory format count.
         boxes, output_size, spatial_scale, sampling_ratio, aligned, clockwise: As in the forward
             call.
+        out: An array to fill in place of a new one.
 
     Returns:
         The gradient of `input`.
@@ -172,5 +191,5 @@ def roi_align_rotated_backward(
     """
     name = "roi_align_rotated_backward"
     options = listed(output_size, 2), spatial_scale, sampling_ratio, aligned, clockwise
-    result: Array = call(name, grad, input, _as_rows(name, boxes), *options)
+    result: Array = call(name, grad, input, _as_rows(name, boxes), *options, out=out)
     return result

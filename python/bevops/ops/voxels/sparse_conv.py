@@ -1,5 +1,6 @@
 """Convolution over the occupied sites of a grid."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from bevops._arrays import Array
@@ -19,6 +20,7 @@ def sparse_conv(
     bias: Any = None,
     *,
     inverse_rows: int | None = None,
+    out: Array | None = None,
 ) -> Array:
     """Gives what a dense convolution would at the output sites of a `sparse_neighbors` table.
 
@@ -31,6 +33,7 @@ def sparse_conv(
         bias: `[Cout]`, or None.
         inverse_rows: Give N to run the table backwards, as a U-Net's decoder does. `features` is
             then `[M,C]`, and the result has a row for each of the table's N input sites.
+        out: An array to fill in place of a new one.
 
     Returns:
         `[M,Cout]`, or `[N,Cout]` if inverse, in the type of `features`.
@@ -43,7 +46,7 @@ def sparse_conv(
                [ 21.]])
     """
     result: Array = call(
-        "sparse_conv", features, weight, neighbors, bias, *_direction(inverse_rows)
+        "sparse_conv", features, weight, neighbors, bias, *_direction(inverse_rows), out=out
     )
     return result
 
@@ -59,6 +62,7 @@ def sparse_conv_backward(
     features_grad: bool = True,
     weight_grad: bool = True,
     bias_grad: bool = True,
+    out: Sequence[Array | None] | None = None,
 ) -> tuple[Array | None, Array | None, Array | None]:
     """The gradients of `sparse_conv`. PyTorch's autograd calls this for you.
 
@@ -72,6 +76,7 @@ def sparse_conv_backward(
         features_grad: Whether the gradient of `features` is wanted.
         weight_grad: Whether that of `weight` is.
         bias_grad: Whether that of the bias is.
+        out: Three arrays to fill in place of new ones, with None for each that is not wanted.
 
     Returns:
         The three gradients, each None if it is not wanted.
@@ -84,7 +89,7 @@ def sparse_conv_backward(
     """
     wanted = features_grad, weight_grad, bias_grad
     inputs = grad, features, weight, neighbors, bias
-    found = call("sparse_conv_backward", *inputs, *_direction(inverse_rows), *wanted)
+    found = call("sparse_conv_backward", *inputs, *_direction(inverse_rows), *wanted, out=out)
     return (
         found[0] if features_grad else None,
         found[1] if weight_grad else None,

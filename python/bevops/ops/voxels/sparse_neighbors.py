@@ -31,6 +31,7 @@ def sparse_neighbors(
     padding: PerAxis = 0,
     dilation: PerAxis = 1,
     output_padding: PerAxis = 0,
+    out: Sequence[Array] | None = None,
 ) -> tuple[Array, tuple[int, ...], Array]:
     """Finds a sparse layer's output sites, and the input row that each of their taps reads.
 
@@ -46,6 +47,7 @@ def sparse_neighbors(
         padding: Likewise.
         dilation: The distance between taps.
         output_padding: Added to the sizes of a transposed layer's output.
+        out: Two arrays to fill with `coords` and `neighbors`. Only a submanifold table takes it.
 
     Returns:
         The output's `coords [M,1+D]`, its `shape`, and `neighbors [M,K]`, which holds -1 where a
@@ -67,7 +69,7 @@ def sparse_neighbors(
         listed(each, len(sizes))
         for each in (kernel_size, stride, padding, dilation, output_padding)
     )
-    found, neighbors = call("sparse_neighbors", coords, sizes, taps, kind, *options)
+    found, neighbors = call("sparse_neighbors", coords, sizes, taps, kind, *options, out=out)
     found_shape = [
         _output_size(kind, size, taps[axis], *[each[axis] for each in options])
         for axis, size in enumerate(sizes)

@@ -9,7 +9,9 @@ from bevops.ops.voxels.voxel_reduce import Reduction
 __all__ = ["sparse_pool", "sparse_pool_backward"]
 
 
-def sparse_pool(features: Array, neighbors: Any, reduce: Reduction = "max") -> Array:
+def sparse_pool(
+    features: Array, neighbors: Any, reduce: Reduction = "max", *, out: Array | None = None
+) -> Array:
     """Combines the rows that each output site of a `sparse_neighbors` table reads.
 
     Empty sites are left out, so a maximum may be negative. It is differentiable in `features`.
@@ -18,6 +20,7 @@ def sparse_pool(features: Array, neighbors: Any, reduce: Reduction = "max") -> A
         features: `[N,C]`, a row for each input site.
         neighbors: `[M,K]`, the row that each tap reads, or -1.
         reduce: `"max"`, `"sum"` or `"mean"`. A maximum's gradient goes to the first tied tap.
+        out: An array to fill in place of a new one.
 
     Returns:
         `[M,C]`. A site that reads no row gets 0.
@@ -27,12 +30,17 @@ def sparse_pool(features: Array, neighbors: Any, reduce: Reduction = "max") -> A
         array([[-1.],
                [-3.]])
     """
-    result: Array = call("sparse_pool", features, neighbors, reduce)
+    result: Array = call("sparse_pool", features, neighbors, reduce, out=out)
     return result
 
 
 def sparse_pool_backward(
-    grad: Array, features: Array, neighbors: Any, reduce: Reduction = "max"
+    grad: Array,
+    features: Array,
+    neighbors: Any,
+    reduce: Reduction = "max",
+    *,
+    out: Array | None = None,
 ) -> Array:
     """The gradient of `sparse_pool`. PyTorch's autograd calls this for you.
 
@@ -41,6 +49,7 @@ def sparse_pool_backward(
         features: As in `sparse_pool`.
         neighbors: Likewise.
         reduce: Likewise.
+        out: An array to fill in place of a new one.
 
     Returns:
         `[N,C]`, the gradient of `features`.
@@ -51,5 +60,5 @@ def sparse_pool_backward(
         array([[0.],
                [1.]])
     """
-    result: Array = call("sparse_pool_backward", grad, features, neighbors, reduce, True)
+    result: Array = call("sparse_pool_backward", grad, features, neighbors, reduce, True, out=out)
     return result

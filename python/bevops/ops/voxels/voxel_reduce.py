@@ -56,7 +56,12 @@ def voxel_reduce(
 
 
 def voxel_reduce_backward(
-    grad: Array, features: Array, inverse: Array, reduce: Reduction = "max"
+    grad: Array,
+    features: Array,
+    inverse: Array,
+    reduce: Reduction = "max",
+    *,
+    out: Array | None = None,
 ) -> Array:
     """The gradient of `voxel_reduce`, for use without autograd.
 
@@ -65,6 +70,7 @@ def voxel_reduce_backward(
         features: `[N,C]`, as given to the forward call.
         inverse: `[N]`: each point's voxel or -1, from `voxel_reduce(..., return_inverse=True)`.
         reduce: "max", "sum" or "mean". The gradient of a maximum goes to the lowest tied index.
+        out: An array to fill in place of a new one.
 
     Returns:
         The gradient of `features`, with its shape and type.
@@ -74,5 +80,5 @@ def voxel_reduce_backward(
         >>> bevops.voxel_reduce_backward(np.float32([[10], [20]]), features, inverse).tolist()
         [[0.0], [20.0], [10.0]]
     """
-    result: Array = call("voxel_reduce_backward", grad, features, inverse, reduce)
+    result: Array = call("voxel_reduce_backward", grad, features, inverse, reduce, out=out)
     return result

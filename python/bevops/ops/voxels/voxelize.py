@@ -28,10 +28,18 @@ def _numbers(operator: str, name: str, values: Any, count: int) -> list[Any]:
 
 
 def _call_on_grid(
-    operator: str, points: Any, ptr: Any, batch: Any, size: Any, bounds: Any, *limits: int
+    operator: str,
+    points: Any,
+    ptr: Any,
+    batch: Any,
+    size: Any,
+    bounds: Any,
+    *limits: int,
+    out: Any = None,
 ) -> Any:
     grid = _numbers(operator, "voxel_size", size, 3) + _numbers(operator, "point_range", bounds, 6)
-    return call(operator, points, ptr, batch, *grid, *limits, ptr is not None or batch is not None)
+    in_scenes = ptr is not None or batch is not None
+    return call(operator, points, ptr, batch, *grid, *limits, in_scenes, out=out)
 
 
 def voxelize(
@@ -84,6 +92,7 @@ def voxel_coords(
     *,
     ptr: "Metadata | None" = None,
     batch: "Metadata | None" = None,
+    out: Array | None = None,
 ) -> Array:
     """Finds each point's cell in the grid that `voxelize` uses.
 
@@ -94,6 +103,7 @@ def voxel_coords(
         ptr: Offsets `[B+1]` that divide the points into scenes, each with its own grid. Scene i is
             rows `ptr[i]:ptr[i+1]`.
         batch: Each point's scene as sorted ids `[N]`, in place of offsets.
+        out: An array to fill in place of a new one.
 
     Returns:
         int32 `[N,3]` as (z, y, x), or with scenes `[N,4]` as (scene, z, y, x). The row of a point
@@ -105,5 +115,7 @@ def voxel_coords(
         >>> bevops.voxel_coords(points, *grid).tolist()
         [[0, 0, 2], [0, 1, 0], [-1, -1, -1], [0, 0, 2]]
     """
-    result: Array = _call_on_grid("voxel_coords", points, ptr, batch, voxel_size, point_range)
+    result: Array = _call_on_grid(
+        "voxel_coords", points, ptr, batch, voxel_size, point_range, out=out
+    )
     return result
