@@ -1,5 +1,6 @@
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -101,6 +102,16 @@ def _clustered(setting: Setting, count: int, threshold: float) -> Contest:
     return contest(proposals(detections(setting), count), threshold)
 
 
+def _padded(setting: Setting, count: int, threshold: float) -> Contest:
+    """With a place for every box, since the peers have no cap."""
+    plain = _clustered(setting, count, threshold)
+    return replace(
+        plain,
+        ours=partial(bevops.nms_bev_padded, *plain.ours.args, count),
+        answer=lambda found: plain.answer(found[0][: found[1]]),
+    )
+
+
 def _scattered(setting: Setting, count: int, threshold: float) -> Contest:
     return contest(scatter(setting, count, 8 * math.sqrt(count)), threshold)
 
@@ -151,6 +162,8 @@ def listed(setting: Setting) -> Iterator[Case]:
     for objects in (100, 3000):
         build = partial(_upright, setting, objects, 9000, 0.7)
         yield Case(OPERATOR, f"9000 upright round {objects} objects at 0.7", build, 10)
+    padded = case("4096 clustered at 0.2", partial(_padded, setting, 4096, 0.2))
+    yield replace(padded, operator="nms_bev_padded")
 
 
 def drawn(rng: np.random.Generator, setting: Setting) -> Case:
@@ -168,7 +181,8 @@ def drawn(rng: np.random.Generator, setting: Setting) -> Case:
 
 
 def smallest() -> dict[str, tuple[Any, ...]]:
-    return {OPERATOR: (torch.ones(2, 5), torch.ones(2), 0.5)}
+    arguments = torch.ones(2, 5), torch.ones(2), 0.5
+    return {OPERATOR: arguments, "nms_bev_padded": (*arguments, 2)}
 
 
 def growing(setting: Setting) -> dict[str, Callable[[int], Contest]]:

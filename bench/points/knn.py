@@ -1,6 +1,7 @@
 """Peers break ties in their own ways, so answers are compared as sums of squared distances."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -83,6 +84,13 @@ def _on_sweep(setting: Setting, name: str, k: int, step: int = 1) -> Contest:
     return contest(points, points[::step].contiguous(), k)
 
 
+def _padded(setting: Setting, name: str, k: int) -> Contest:
+    plain = _on_sweep(setting, name, k)
+    x, y, _ = plain.ours.args
+    ours = partial(bevops.knn_padded, x, y, k)
+    return replace(plain, ours=ours, answer=lambda found: _sums(x, y, found[0]))
+
+
 def _scenes(setting: Setting, scenes: int, size: int, dimensions: int, k: int) -> Contest:
     points = torch.randn(scenes * size, dimensions, device=setting.device)
     return contest(points, points, k, scenes)
@@ -117,6 +125,9 @@ def listed(setting: Setting) -> Iterator[Case]:
         scenes_target,
     )
     first = setting.sweep_names()[0]
+    yield Case(
+        "knn_padded", f"{first} sweep, k 16", partial(_padded, setting, first, 16), sweep_target
+    )
     yield Case("knn_graph", f"{first} sweep, k 16", partial(_graph, setting, "knn_graph", 16))
     yield Case(
         "radius_graph",
@@ -139,7 +150,12 @@ def drawn(rng: np.random.Generator, setting: Setting) -> Case:
 
 def smallest() -> dict[str, tuple[Any, ...]]:
     point = torch.ones(1, 2)
-    return {"knn": (point, point, 1), "knn_graph": (point, 1), "radius_graph": (point, 1.0)}
+    return {
+        "knn": (point, point, 1),
+        "knn_padded": (point, point, 1),
+        "knn_graph": (point, 1),
+        "radius_graph": (point, 1.0),
+    }
 
 
 def growing(setting: Setting) -> dict[str, Callable[[int], Contest]]:

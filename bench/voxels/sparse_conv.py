@@ -1,7 +1,7 @@
 """Sparse convolution: whole networks through spconv's layers, single layers and tables."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -139,6 +139,16 @@ def _table(scene: Scene) -> Contest:
     return Contest(ours, peers, lambda result: result[2], tolerance=0)
 
 
+def _padded_table(scene: Scene) -> Contest:
+    """On the rows that `voxelize_padded` would give."""
+    contest = _table(scene)
+    coords, *options = contest.ours.args
+    spare = scene.grid.max_voxels - len(coords)
+    padded = torch.nn.functional.pad(coords, (0, 0, 0, spare), value=-1)
+    ours = partial(bevops.sparse_neighbors_padded, padded, *options)
+    return replace(contest, ours=ours, answer=lambda result: result[2][: result[3]])
+
+
 def listed(setting: Setting) -> Iterator[Case]:
     names = setting.sweep_names()
     one = Scene(setting, names[0], 1, SECOND)
@@ -155,6 +165,7 @@ def listed(setting: Setting) -> Iterator[Case]:
         name = f"one layer of {channels} channels, {one.name}, table ready"
         yield Case("sparse_conv", name, partial(_layer, one, channels, channels))
     yield Case("sparse_neighbors", f"3 x 3 x 3, {one.name}", partial(_table, one), 10)
+    yield Case("sparse_neighbors_padded", f"3 x 3 x 3, {one.name}", partial(_padded_table, one), 10)
 
 
 def drawn(rng: np.random.Generator, setting: Setting) -> Case:
@@ -172,8 +183,10 @@ def drawn(rng: np.random.Generator, setting: Setting) -> Case:
 
 def smallest() -> dict[str, tuple[Any, ...]]:
     features, neighbors = torch.ones(1, 1), torch.zeros(1, 1, dtype=torch.int64)
+    one_site = torch.zeros(1, 2, dtype=torch.int32), (1,), 1
     return {
-        "sparse_neighbors": (torch.zeros(1, 2, dtype=torch.int32), (1,), 1),
+        "sparse_neighbors": one_site,
+        "sparse_neighbors_padded": one_site,
         "sparse_conv": (features, torch.ones(1, 1, 1), neighbors),
         "sparse_pool": (features, neighbors),
     }

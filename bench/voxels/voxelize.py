@@ -1,7 +1,7 @@
 """Points into voxels, with the grids of well-known detectors."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -86,6 +86,15 @@ def _voxelize(cloud: Callable[[], Tensor], grid: Grid) -> Contest:
     return Contest(partial(bevops.voxelize, points, grid.size, grid.bounds, *limits), peers)
 
 
+def _padded(cloud: Callable[[], Tensor], grid: Grid) -> Contest:
+    contest = _voxelize(cloud, grid)
+    return replace(
+        contest,
+        ours=partial(bevops.voxelize_padded, *contest.ours.args),
+        answer=lambda found: [part[: found[3]] for part in found[:3]],
+    )
+
+
 def _coords(cloud: Callable[[], Tensor], grid: Grid) -> Contest:
     points = cloud()
     peers: dict[str, Callable[[], Peer]] = {
@@ -144,6 +153,7 @@ def listed(setting: Setting) -> Iterator[Case]:
         2,
         large,
     )
+    yield Case("voxelize_padded", f"{names[0]} pillars, 0.16 m", partial(_padded, one, PILLARS))
     yield Case("voxel_coords", f"{names[0]} voxels, 0.05 m", partial(_coords, one, SECOND))
     yield Case(
         "voxel_reduce",
@@ -180,6 +190,7 @@ def smallest() -> dict[str, tuple[Any, ...]]:
     arguments = (torch.zeros(1, 4), PILLARS.size, PILLARS.bounds)
     return {
         "voxelize": (*arguments, 1, 1),
+        "voxelize_padded": (*arguments, 1, 1),
         "voxel_coords": arguments,
         "voxel_reduce": (torch.ones(1, 1), torch.ones(1, 3, dtype=torch.int32)),
     }

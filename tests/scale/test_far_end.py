@@ -119,6 +119,9 @@ def test_searches_of_points_that_lie_far_apart_in_memory():
     np.testing.assert_array_equal(bevops.radius(far, far, 0.2), bevops.radius(points, points, 0.2))
     np.testing.assert_array_equal(bevops.knn_graph(far, 5), bevops.knn_graph(points, 5))
     np.testing.assert_array_equal(
+        bevops.knn_padded(far, far, 5)[0].ravel(), bevops.knn(points, points, 5)[1]
+    )
+    np.testing.assert_array_equal(
         bevops.farthest_point_sample(far, 300), bevops.farthest_point_sample(points, 300)
     )
 
@@ -132,6 +135,18 @@ def test_voxels():
     assert (coords[-1].tolist(), counts[-1]) == ([0, 0, count - 1], 1)
     np.testing.assert_array_equal(voxels[-1, 0], points[-1])
     assert not voxels[-1, 1:].any()
+
+
+def test_padded_voxels():
+    count = 2**16
+    points = np.full((count, 4), 0.5, np.float16)
+    points[:, 0], points[:, 1] = np.divmod(np.arange(count), 256)
+    grid = [1, 1, 1], [0, 0, 0, 256, 256, 1]
+    voxels, coords, counts, real = bevops.voxelize_padded(points, *grid, 8200, count + 1)
+    assert voxels[:real].size > LIMIT
+    assert (coords[-2:].tolist(), counts[-2:].tolist()) == ([[0, 255, 255], [-1, -1, -1]], [1, 0])
+    np.testing.assert_array_equal(voxels[-2, 0], points[-1])
+    assert not voxels[-1].any()
 
 
 def test_voxel_reduce():

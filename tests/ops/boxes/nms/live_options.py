@@ -1,2 +1,4 @@
-COUNTS = {"nms_bev": lambda n: {"max_keep": n // 4, "iou_threshold": 0.9}}
-REALS = {"nms_bev": lambda r: {"iou_threshold": r}}
+_BOTH = ("nms_bev", "nms_bev_padded")
+
+COUNTS = dict.fromkeys(_BOTH, lambda n: {"max_keep": n // 4, "iou_threshold": 0.9})
+REALS = dict.fromkeys(_BOTH, lambda r: {"iou_threshold": r})

@@ -4,6 +4,7 @@ import torch
 
 from tests.ops.boxes.geometry import footprints, polygons
 from tests.ops.boxes.overlap.oracle import boxes_overlap_bev
+from tests.ops.padding import padded
 
 
 def nms_bev(boxes, scores, iou_threshold, labels=None, max_keep=None, **reading):
@@ -23,3 +24,8 @@ def nms_bev(boxes, scores, iou_threshold, labels=None, max_keep=None, **reading)
             iou = boxes_overlap_bev(boxes[[best]], boxes[near], mode="iou", **reading)[0]
             living[near] = iou.numpy() <= iou_threshold
     return torch.tensor(kept[:max_keep], dtype=torch.int64)
+
+
+def nms_bev_padded(boxes, scores, iou_threshold, max_keep, **options):
+    kept = nms_bev(boxes, scores, iou_threshold, max_keep=max_keep, **options)
+    return padded(kept, max_keep, -1), torch.tensor(len(kept))

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from tests.ops.boxes.hard_boxes import PLACES, boxes, changed, known_cases, placed, uniform
 from tests.support import oracles
-from tests.support.arrays import FLOATS, layouts, seeds
+from tests.support.arrays import FLOATS, assert_same, layouts, seeds
+from tests.support.clouds import on
 
 
 def nms(device, boxes, scores, threshold, labels=None, **options):
@@ -66,6 +67,33 @@ def test_every_option_matches_shapely(
         backend, layout(given.to(backend)), layout(scores.to(backend)), threshold, labels, **options
     )
     assert torch.equal(actual, oracles.nms_bev(given, scores, threshold, labels, **options))
+
+
+@settings(max_examples=20)
+@given(
+    seeds,
+    st.sampled_from([0, 1, 17, 100]),
+    st.sampled_from([0.0, 0.3, 1.0]),
+    st.sampled_from([0, 1, 5, 100, 300]),
+    st.fixed_dictionaries(
+        {
+            "format": st.sampled_from(["xyxy", "xywhr", "xyzxyzr"]),
+            "clockwise": st.booleans(),
+            "degrees": st.booleans(),
+        }
+    ),
+    st.booleans(),
+    st.sampled_from(FLOATS),
+)
+def test_padded_matches_shapely(device, seed, count, threshold, max_keep, options, labelled, dtype):
+    torch.manual_seed(seed)
+    given = uniform(-5, 5, count, len(options["format"])).to(dtype)
+    scores = torch.randn(count).to(dtype)
+    options = options | {"labels": torch.randint(3, (count,)) if labelled else None}
+    found = bevops.nms_bev_padded(
+        given.to(device), scores.to(device), threshold, max_keep, **on(device, options)
+    )
+    assert_same(found, oracles.nms_bev_padded(given, scores, threshold, max_keep, **options))
 
 
 def _with_giants():

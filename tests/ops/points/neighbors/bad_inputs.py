@@ -9,6 +9,12 @@ _BAD_GRAPHS = [
     ({"ptr": [0, 4], "batch": [0] * 4}, "expected ptr or batch, got both"),
     ({"batch": [0, 1, 0, 1]}, "batch must be sorted .*, got 0 at index 2 after 1"),
 ]
+_BAD_KNNS = [
+    ({"k": -1}, "k must be at least 0, got -1"),
+    ({"y": ones(3, 3)}, r"y must .* D = 2 as in x, got \[3,3\]"),
+    ({"ptr_y": [0, 3]}, "expected ptr_x or batch_x since y has scenes, got neither"),
+    ({"ptr_x": [0, 5], "ptr_y": [0, 3]}, "ptr_x must rise from 0 to 4, got 5"),
+]
 _MILLION = np.random.default_rng(0).random((10**6, 2), np.float32)
 
 GOOD = {
@@ -16,6 +22,7 @@ GOOD = {
     "radius_padded": {"x": ones(4, 2), "y": ones(3, 2), "r": 1.0, "max_num_neighbors": 2},
     "radius_graph": {"x": ones(4, 2), "r": 1.0},
     "knn": {"x": ones(4, 2), "y": ones(3, 2), "k": 2},
+    "knn_padded": {"x": ones(4, 2), "y": ones(3, 2), "k": 2},
     "knn_graph": {"x": ones(4, 2), "k": 2},
 }
 
@@ -52,12 +59,8 @@ VALUE_ERRORS = {
         ({"batch_x": [0] * 3, "batch_y": [0] * 3}, "batch_x must .* Nx = 4"),
     ],
     "radius_graph": [*_BAD_GRAPHS, ({"r": -1.0}, "r must be at least 0, got -1")],
-    "knn": [
-        ({"k": -1}, "k must be at least 0, got -1"),
-        ({"y": ones(3, 3)}, r"y must .* D = 2 as in x, got \[3,3\]"),
-        ({"ptr_y": [0, 3]}, "expected ptr_x or batch_x since y has scenes, got neither"),
-        ({"ptr_x": [0, 5], "ptr_y": [0, 3]}, "ptr_x must rise from 0 to 4, got 5"),
-    ],
+    "knn": _BAD_KNNS,
+    "knn_padded": _BAD_KNNS,
     "knn_graph": _BAD_GRAPHS,
 }
 
@@ -72,5 +75,6 @@ TYPE_ERRORS = {
 TOO_LARGE = {
     "radius": {"x": _MILLION, "y": _MILLION, "r": 2.0},
     "knn_graph": {"x": _MILLION, "k": 10**6},
+    "knn_padded": {"k": 2**62},
     "radius_padded": {"max_num_neighbors": 2**62},
 }

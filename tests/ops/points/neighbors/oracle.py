@@ -42,8 +42,16 @@ def knn_graph(x, k, batch=None, loop=False):
     return knn(x, x, k, batch, batch, loop).flip(0)
 
 
+def _in_rows(edges, queries, width):
+    counts = torch.bincount(edges[0], minlength=queries)
+    used = torch.arange(width) < counts[:, None]
+    return torch.full(used.shape, -1).masked_scatter(used, edges[1]), counts
+
+
 def radius_padded(x, y, r, max_num_neighbors, **options):
     edges = radius(x, y, r, max_num_neighbors=max_num_neighbors, **options)
-    counts = torch.bincount(edges[0], minlength=len(y))
-    used = torch.arange(max_num_neighbors) < counts[:, None]
-    return torch.full(used.shape, -1).masked_scatter(used, edges[1]), counts
+    return _in_rows(edges, len(y), max_num_neighbors)
+
+
+def knn_padded(x, y, k, batch_x=None, batch_y=None):
+    return _in_rows(knn(x, y, k, batch_x, batch_y), len(y), k)

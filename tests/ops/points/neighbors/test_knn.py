@@ -2,16 +2,17 @@ import bevops
 import pytest
 import torch
 from bevops.sweeps import simulate_sweep
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support import oracles
-from tests.support.arrays import layouts, seeds
+from tests.support.arrays import assert_same, layouts, seeds
 from tests.support.clouds import clouds, of_every_scale, offsets_of, on, real_types, scene_ids
 
 counts = st.sampled_from([0, 1, 17, 100, 600])
 dimensions = st.sampled_from([0, 1, 2, 3, 3, 3, 5, 20])
 ks = st.sampled_from([0, 1, 3, 8, 16, 20, 33, 50, 130, 2**62])
+widths = st.sampled_from([0, 1, 3, 8, 16, 20, 33, 130, 700])
 
 
 @given(seeds, clouds, counts, counts, dimensions, ks, st.booleans(), real_types, layouts)
@@ -24,6 +25,21 @@ def test_matches_brute_force(
     scenes = {"ptr_x": offsets_of(ids[0]), "batch_y": ids[1]} if in_scenes else {}
     edges = bevops.knn(layout(x.to(backend)), layout(y.to(backend)), k, **on(backend, scenes))
     assert torch.equal(edges.cpu(), oracles.knn(x, y, k, *ids))
+
+
+@settings(max_examples=30)
+@given(seeds, clouds, counts, counts, dimensions, widths, st.booleans(), real_types, layouts)
+def test_padded_matches_brute_force(
+    backend, seed, cloud, points, queries, dimensions, k, in_scenes, dtype, layout
+):
+    torch.manual_seed(seed)
+    x, y = (cloud(count, dimensions).to(dtype) for count in (points, queries))
+    ids = (scene_ids(points), scene_ids(queries, (0, 3, 4))) if in_scenes else ()
+    scenes = {"batch_x": ids[0], "ptr_y": offsets_of(ids[1])} if in_scenes else {}
+    found = bevops.knn_padded(
+        layout(x.to(backend)), layout(y.to(backend)), k, **on(backend, scenes)
+    )
+    assert_same(found, oracles.knn_padded(x, y, k, *ids))
 
 
 @given(seeds, clouds, counts, dimensions, ks, st.booleans(), st.booleans(), real_types)

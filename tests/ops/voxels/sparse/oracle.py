@@ -4,9 +4,18 @@ from collections import defaultdict
 import numpy as np
 import torch
 
+from tests.ops.padding import padded
+
 
 def sparse_neighbors(
-    coords, shape, kernel_size, kind="submanifold", stride=1, padding=0, dilation=1
+    coords,
+    shape,
+    kernel_size,
+    kind="submanifold",
+    stride=1,
+    padding=0,
+    dilation=1,
+    output_padding=0,
 ):
     """By a dictionary of sites."""
     kernel, stride, padding, dilation = (
@@ -19,7 +28,7 @@ def sparse_neighbors(
     limit = {
         "submanifold": shape,
         "regular": (np.array(shape) - span) // stride + 1,
-        "transposed": (np.array(shape) - 1) * stride + span,
+        "transposed": (np.array(shape) - 1) * stride + span + output_padding,
     }[kind]
     reads = defaultdict(lambda: [[] for _ in offsets])
     for row, (scene, *site) in enumerate(coords.tolist()):
@@ -41,6 +50,21 @@ def sparse_neighbors(
         if kind == "submanifold":
             table[row, 0, np.ravel_multi_index(kernel // 2, kernel)] = row
     return coords.new_tensor(sites).view(-1, coords.shape[1]), table.flatten(1)
+
+
+def sparse_neighbors_padded(
+    coords, shape, kernel_size, max_rows=None, kind="submanifold", **options
+):
+    real = (coords[:, 0] != -1).nonzero()[:, 0]
+    sites, table = sparse_neighbors(coords[real], shape, kernel_size, kind, **options)
+    table = padded(real, len(real) + 1, -1)[table]
+    if kind == "submanifold":
+        found = (
+            padded(each[:0], len(coords), -1).index_copy(0, real, each) for each in (sites, table)
+        )
+        return *found, torch.tensor(len(real))
+    count = torch.tensor(min(len(sites), max_rows))
+    return padded(sites, max_rows, -1), padded(table, max_rows, -1), count
 
 
 def sparse_conv(features, weight, neighbors, bias=None, inverse_rows=None):

@@ -4,6 +4,8 @@ from fractions import Fraction
 import numpy as np
 import torch
 
+from tests.ops.padding import padded
+
 
 def _cells_and_end(low, high, size):
     """In exact arithmetic, on the decimals that the numbers are written as."""
@@ -38,9 +40,19 @@ def voxelize(points, voxel_size, point_range, max_points, max_voxels, batch=None
             members[cell].append(index)
     # The last row is the padding.
     rows = [indices + [-1] * (max_points - len(indices)) for indices in members.values()]
-    padded = torch.cat([points, points.new_zeros(1, points.shape[1])])
+    with_zeros = torch.cat([points, points.new_zeros(1, points.shape[1])])
     return (
-        padded[torch.tensor(rows, dtype=torch.int64).view(len(members), max_points)],
+        with_zeros[torch.tensor(rows, dtype=torch.int64).view(len(members), max_points)],
         torch.tensor(list(members), dtype=torch.int32).view(-1, coords.shape[1]),
         torch.tensor([len(indices) for indices in members.values()], dtype=torch.int64),
     )
+
+
+def voxelize_padded(points, voxel_size, point_range, max_points, max_voxels, ptr=None):
+    batch = None if ptr is None else torch.repeat_interleave(ptr.diff())
+    voxels, coords, counts = voxelize(
+        points, voxel_size, point_range, max_points, max_voxels, batch
+    )
+    rows = max_voxels * (1 if ptr is None else len(ptr) - 1)
+    count = torch.tensor(len(counts))
+    return padded(voxels, rows, 0), padded(coords, rows, -1), padded(counts, rows, 0), count

@@ -40,6 +40,31 @@ def test_each_kept_point_gets_the_gradient_of_its_row(device, dtype, count, limi
     assert torch.equal(points.grad.cpu().double(), exact.grad)
 
 
+@pytest.mark.parametrize(
+    ("count", "limits"), [(90, (2, 9)), (90, (2, 50)), (90, (0, 9)), (90, (3, 0)), (0, (2, 9))]
+)
+@pytest.mark.parametrize("in_scenes", [False, True])
+def test_the_gradient_of_spare_voxels_reaches_no_point(device, count, limits, in_scenes):
+    points = sweep(count, device)
+    ptr = torch.tensor([0, count // 3, count // 3, count]) if in_scenes else None
+    exact = points.detach().cpu().double().requires_grad_()
+    expected = oracles.voxelize_padded(exact, *GRID, *limits, ptr)[0]
+    grad = torch.randint(1, 100, expected.shape).double()
+    grad[expected == 0] = torch.nan
+    expected.backward(grad)
+    bevops.voxelize_padded(points, *GRID, *limits, ptr=ptr)[0].backward(grad.to(points))
+    assert torch.equal(points.grad.cpu().double(), exact.grad)
+
+
+def test_the_padded_gradient_reads_no_data_on_the_host():
+    """A meta tensor has none, so any synchronisation or data-dependent size would raise."""
+    points, ptr = sweep(90, "meta"), torch.empty(4, dtype=torch.int64, device="meta")
+    voxels = bevops.voxelize_padded(points, *GRID, 2, 9, ptr=ptr)[0]
+    (grad,) = torch.autograd.grad(voxels.square().sum(), points, create_graph=True)
+    (second,) = torch.autograd.grad(grad.sum(), points)
+    assert (voxels.shape, grad.shape, second.shape) == ((27, 2, 4), (90, 4), (90, 4))
+
+
 def test_points_far_down_a_cloud_get_their_own_gradients(device):
     points = (torch.rand(200_000, 4, device=device) * 100).requires_grad_()
     voxels, _, _ = bevops.voxelize(points, (1, 1, 1), (0, 0, 0, 101, 101, 101), 9, len(points))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 from bevops.sweeps import simulate_sweep
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support import oracles
@@ -56,6 +56,38 @@ def test_voxelize_matches_a_plain_loop(
         [bevops.voxel_coords(given, *grid, **scenes)],
         [oracles.voxel_coords(widened(points), *grid, ids)],
     )
+
+
+@settings(max_examples=40)
+@given(
+    seeds,
+    clouds,
+    st.sampled_from([0, 1, 30, 600]),
+    st.sampled_from([3, 5]),
+    grids,
+    st.sampled_from([0, 1, 3, 40]),
+    st.sampled_from([0, 1, 20, 700]),
+    st.booleans(),
+    st.sampled_from(FLOATS),
+    layouts,
+)
+def test_padded_matches_a_plain_loop(
+    device, seed, cloud, count, columns, grid, max_points, max_voxels, in_scenes, dtype, layout
+):
+    torch.manual_seed(seed)
+    points = cloud(count, columns).to(dtype)
+    ptr = offsets_of(scene_ids(count)) if in_scenes else None
+    voxels, *rest = oracles.voxelize_padded(widened(points), *grid, max_points, max_voxels, ptr)
+    found = bevops.voxelize_padded(
+        layout(points.to(device)), *grid, max_points, max_voxels, ptr=ptr
+    )
+    assert_same(found, [voxels.to(dtype), *rest])
+
+
+def test_a_batch_of_no_scenes_has_no_padded_rows(device):
+    *found, count = bevops.voxelize_padded(torch.ones(0, 4, device=device), *PILLARS, 2, 9, ptr=[0])
+    assert [each.shape for each in found] == [(0, 2, 4), (0, 4), (0,)]
+    assert count == 0
 
 
 def test_cells_come_from_true_division(backend):

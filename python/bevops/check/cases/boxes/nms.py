@@ -17,6 +17,9 @@ def _labelled_detections(draw: Draw, n: int) -> Arrays:
 _NMS = OperatorCase(
     "nms_bev", _detections, {"iou_threshold": 0.2}, features=(0, 1), fixed_size=False
 )
+_PADDED = replace(
+    _NMS, name="nms_bev_padded", options={"iou_threshold": 0.2, "max_keep": 20}, fixed_size=True
+)
 
 CASES = {
     "nms_bev": _NMS,
@@ -30,6 +33,15 @@ CASES = {
     "nms_bev labels, two rounds": replace(
         _NMS,
         make=_labelled_detections,
+        keywords=("labels",),
+        large_size=4500,
+        only_other_kernels=True,
+    ),
+    "nms_bev_padded": _PADDED,
+    "nms_bev_padded labels, two rounds": replace(
+        _PADDED,
+        make=_labelled_detections,
+        options={"iou_threshold": 0.2, "max_keep": 5000},
         keywords=("labels",),
         large_size=4500,
         only_other_kernels=True,

@@ -46,5 +46,8 @@ CASES = {
     "knn": _search("knn", _two_clouds, k=3),
     "knn many neighbours, scenes": _search_in_scenes("knn", 3, k=40),
     "knn many dimensions, scenes": _search_in_scenes("knn", 19, k=5),
+    "knn_padded": _search("knn_padded", _two_clouds, k=3),
+    "knn_padded many neighbours, scenes": _search_in_scenes("knn_padded", 3, k=40),
+    "knn_padded many dimensions, scenes": _search_in_scenes("knn_padded", 19, k=17),
     "knn_graph": _search("knn_graph", _one_cloud, k=3),
 }

@@ -15,6 +15,13 @@ def _sites(draw: Draw, n: int, sizes: tuple[int, ...] = (4, 5, 6)) -> Arrays:
     return [np.stack([draw.integers(0, size, n) for size in (scenes, *sizes)], 1)]
 
 
+def _distinct_sites(draw: Draw, n: int, sizes: tuple[int, ...] = (4, 5, 6)) -> Arrays:
+    """About a third of the sites are taken, and a quarter of the rows are spare."""
+    grid = (1 + 3 * n // int(np.prod(sizes)), *sizes)
+    taken = np.argsort(draw.uniform(int(np.prod(grid))))[:n]
+    return [np.where(draw.uniform(n, 1) < 0.25, -1, np.stack(np.unravel_index(taken, grid), 1))]
+
+
 def _table(draw: Draw, rows: int, columns: int, named_rows: int) -> NDArray[Any]:
     return draw.integers(-1 - named_rows, named_rows, rows, columns).clip(min=-1)
 
@@ -39,6 +46,9 @@ def _pool(draw: Draw, n: int) -> Arrays:
 
 _SITES = OperatorCase("sparse_neighbors", _sites, {"shape": (4, 5, 6), "kernel_size": 3})
 _STRIDED = {"shape": (4, 5, 6), "kernel_size": (2, 3, 3), "stride": 2, "padding": (0, 1, 1)}
+_PADDED = OperatorCase(
+    "sparse_neighbors_padded", _distinct_sites, {**_STRIDED, "kind": "regular", "max_rows": 70}
+)
 _CONV = OperatorCase(
     "sparse_conv", _layer, features=(0, 1, 3), differentiable=(0, 1, 3), narrowed_by_autocast=(0,)
 )
@@ -55,6 +65,13 @@ CASES = {
         options={"shape": (9, 7), "kernel_size": 3, "stride": 3, "kind": "transposed"},
         fixed_size=False,
         only_other_kernels=True,
+    ),
+    "sparse_neighbors_padded": _PADDED,
+    "sparse_neighbors_padded submanifold": other_kernels(_PADDED, _SITES.options),
+    "sparse_neighbors_padded transposed, 2-D": other_kernels(
+        _PADDED,
+        {"shape": (9, 7), "kernel_size": 3, "stride": 3, "kind": "transposed", "max_rows": 15_000},
+        sizes=(9, 7),
     ),
     "sparse_conv": _CONV,
     "sparse_conv wide, repeats": replace(

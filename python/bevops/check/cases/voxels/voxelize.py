@@ -1,5 +1,7 @@
 from dataclasses import replace
 
+import numpy as np
+
 from bevops.check.cases.case import OperatorCase
 from bevops.check.cases.draw import Arrays, Draw
 
@@ -19,6 +21,7 @@ _VOXELIZE = OperatorCase(
     twice_differentiable=True,
     fixed_size=False,
 )
+_PADDED = replace(_VOXELIZE, name="voxelize_padded", fixed_size=True)
 
 CASES = {
     "voxel_coords": OperatorCase("voxel_coords", _sweep, _GRID, features=(0,)),
@@ -28,6 +31,14 @@ CASES = {
         make=lambda draw, n: [*_sweep(draw, n), draw.scenes(n)],
         options=_GRID | {"max_points": 35, "max_voxels": 12},
         keywords=("batch",),
+        only_other_kernels=True,
+    ),
+    "voxelize_padded": _PADDED,
+    "voxelize_padded scenes": replace(
+        _PADDED,
+        make=lambda draw, n: [*_sweep(draw, n), np.searchsorted(draw.scenes(n), range(4))],
+        options=_GRID | {"max_points": 35, "max_voxels": 12},
+        keywords=("ptr",),
         only_other_kernels=True,
     ),
 }
