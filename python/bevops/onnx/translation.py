@@ -6,14 +6,14 @@ from typing import Any
 import onnx_ir as ir
 import torch
 from onnx.defs import OpSchema
-from onnxscript import opset18 as standard
-from onnxscript import values
+from onnxscript import opset18, values
 from onnxscript.function_libs.torch_lib.ops.core import aten_full
 
 from bevops.onnx.nodes import DOMAIN, VERSION, StoredCall
 from bevops.schemas import Attribute, Schema, operators, schema
 from bevops.torch.registration import forms
 
+standard: Any = opset18  # its annotations are for scripts, not for the exporter's values
 _TYPES = ["float16", "bfloat16", "float", "double", "int32", "int64", "bool"]
 
 
@@ -27,8 +27,18 @@ def table() -> dict[Any, Callable[..., Any]]:
     return {**ours, torch.ops.aten.full.default: _full}
 
 
-def _full(size: Any, fill_value: Any, dtype: int = -1, **placement: Any) -> Any:
-    """The exporter's own rounds to float32 first. Plain reals beside a live one come this way."""
+def _full(
+    size: Any,
+    fill_value: Any,
+    dtype: int = -1,
+    layout: str = "",
+    device: str = "",
+    pin_memory: bool = False,
+) -> Any:
+    """The exporter's own rounds to float32 first. Plain reals beside a live one come this way.
+
+    Older exporters choose this one only if it names every argument.
+    """
     if isinstance(fill_value, float) and dtype == ir.DataType.DOUBLE:
         fill_value = standard.Constant(value=ir.tensor(fill_value, ir.DataType.DOUBLE))
     return aten_full(size, fill_value, dtype)
