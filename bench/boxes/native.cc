@@ -24,6 +24,13 @@ void scattered_nms(benchmark::State& state) {
   measure(state, [&] { return nms_bev(boxes, scores, {.iou_threshold = 0.2}); });
 }
 
+void padded_nms(benchmark::State& state) {
+  const Array boxes = uniform({sized(state, 4096), 5}, 1.5, {512, 512, 6, 2.5, 8});
+  const Array scores = uniform({boxes.spec.shape[0]}, 0, {1});
+  const NmsOptions options{.iou_threshold = 0.2, .max_keep = sized(state, 500)};
+  measure(state, [&] { return nms_bev_padded(boxes, scores, options); });
+}
+
 void shuffled_points_in_boxes(benchmark::State& state) {
   const Array points = uniform({sized(state, 120'000), 3}, 1.5, {100, 100, 3});
   const Array boxes = uniform({sized(state, 80), 7}, 1.5, {100, 100, 2.5, 6, 2.5, 2.5, 8});
@@ -49,6 +56,7 @@ void pooled_boxes(benchmark::State& state) {
 BENCHMARK(box_overlap)->Apply(both_sizes);
 BENCHMARK(iou_3d_with_backward)->Apply(both_sizes);
 BENCHMARK(scattered_nms)->Apply(both_sizes);
+BENCHMARK(padded_nms)->Apply(both_sizes);
 BENCHMARK(shuffled_points_in_boxes)->Apply(both_sizes);
 BENCHMARK(pooled_boxes<false>)->Name("roi_point_pool")->Apply(both_sizes);
 BENCHMARK(pooled_boxes<true>)->Name("roi_voxel_pool")->Apply(both_sizes);

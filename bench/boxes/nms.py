@@ -107,7 +107,7 @@ def _padded(setting: Setting, count: int, threshold: float) -> Contest:
     plain = _clustered(setting, count, threshold)
     return replace(
         plain,
-        ours=partial(bevops.nms_bev_padded, *plain.ours.args, count),
+        ours=partial(bevops.nms_bev_padded, *plain.ours.args, max_keep=count),
         answer=lambda found: plain.answer(found[0][: found[1]]),
     )
 

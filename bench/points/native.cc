@@ -24,6 +24,11 @@ void nearest_neighbors(benchmark::State& state) {
   measure(state, [&] { return knn(points, points, {16}); });
 }
 
+void padded_nearest_neighbors(benchmark::State& state) {
+  const Array points = flat_cloud(state, 3);
+  measure(state, [&] { return knn_padded(points, points, {16}); });
+}
+
 void farthest_points(benchmark::State& state) {
   const Array points = flat_cloud(state, 3);
   measure(state, [&] { return farthest_point_sample(points, {sized(state, 2048)}); });
@@ -31,6 +36,7 @@ void farthest_points(benchmark::State& state) {
 
 BENCHMARK(radius_search)->Apply(both_sizes);
 BENCHMARK(nearest_neighbors)->Apply(both_sizes);
+BENCHMARK(padded_nearest_neighbors)->Apply(both_sizes);
 BENCHMARK(farthest_points)->Apply(both_sizes);
 
 }  // namespace

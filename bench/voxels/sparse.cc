@@ -21,6 +21,17 @@ void sparse_table(benchmark::State& state) {
   measure(state, [&] { return table_of(coords); });
 }
 
+void padded_strided_table(benchmark::State& state) {
+  const Array coords = sites(state);
+  const SparseNeighborsOptions options{.shape = {4, 134, 134},
+                                       .kernel_size = {3, 3, 3},
+                                       .kind = SparseKind::kRegular,
+                                       .stride = {2},
+                                       .padding = {1},
+                                       .max_rows = sized(state, 10'000)};
+  measure(state, [&] { return sparse_neighbors_padded(coords, options); });
+}
+
 void sparse_layer(benchmark::State& state) {
   const Array table = table_of(sites(state)).neighbors;
   const int64_t channels = sized(state, 64);
@@ -36,6 +47,7 @@ void sparse_maxima(benchmark::State& state) {
 }
 
 BENCHMARK(sparse_table)->Apply(both_sizes);
+BENCHMARK(padded_strided_table)->Apply(both_sizes);
 BENCHMARK(sparse_layer)->Apply(both_sizes);
 BENCHMARK(sparse_maxima)->Apply(both_sizes);
 

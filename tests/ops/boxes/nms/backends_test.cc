@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "ops/boxes/box_oracle.h"
+#include "ops/padding.h"
 #include "support/backend_test.h"
 
 namespace bevops::testing {
@@ -51,6 +52,23 @@ TEST_P(Backends, NmsMatchesGreedyClipping) {
   });
 }
 
+TEST_P(Backends, PaddedNmsIsTheKeptBoxesAndSparePlaces) {
+  for_seeds(16, [&] {
+    const int64_t max_keep = random.pick({0, 1, 7, 70, 300});
+    const NmsOptions options{random.pick({0.0, 0.3, 1.0}),
+                             static_cast<BoxFormat>(random.integer(0, 4)), max_keep};
+    const int64_t count = random.pick({0, 1, 17, 70});
+    const Tensor boxes = uniform(random.float_type(), {count, columns_of(options.format)}, -6, 6);
+    const Tensor scores = uniform(random.float_type(), {count}, -1, 1);
+    const Tensor classes = uniform(DType::kInt32, {count}, -2, 2);
+    const auto labels = random.flip() ? std::optional(classes.view()) : std::nullopt;
+
+    const Array kept = run(nms_bev_call(boxes, scores, options, labels))[0];
+    expect_padded(run, nms_bev_padded_call(boxes, scores, options, labels),
+                  {padded(kept, max_keep, -1), count_of(kept.spec.shape[0])});
+  });
+}
+
 // More boxes than a round on CUDA takes. They stand in rows, where each overlaps only its
 // neighbours.
 TEST_P(Backends, NmsFollowsLongChains) {
@@ -87,6 +105,28 @@ TEST_P(Backends, NmsNamesTheFirstBadRow) {
   };
   expect_error(INFINITY, NAN, "infinity in row 4");
   expect_error(1, NAN, "NaN at index 22");
+}
+
+// On CUDA these fail an assertion, which ends the context, so each needs a test of its own.
+TEST_P(Backends, PaddedNmsRefusesAnInfiniteBoxEvenWithNoPlaces) {
+  const Tensor boxes = tensor(DType::kFloat32, {3, 5}, [] { return INFINITY; });
+  const Tensor scores = uniform(DType::kFloat32, {3}, 0, 1);
+  EXPECT_THAT([&] { run(nms_bev_padded_call(boxes, scores, {.max_keep = 0})); },
+              ::testing::ThrowsMessage<Error>(::testing::HasSubstr("boxes must be finite")));
+}
+
+TEST_P(Backends, PaddedNmsRefusesANanScore) {
+  const Tensor boxes = uniform(DType::kFloat32, {3, 5}, 1, 2);
+  const Tensor scores = tensor(DType::kFloat32, {3}, [] { return NAN; });
+  EXPECT_THAT([&] { run(nms_bev_padded_call(boxes, scores, {.max_keep = 5})); },
+              ::testing::ThrowsMessage<Error>(::testing::HasSubstr("scores must be numbers")));
+}
+
+TEST(PaddedNms, NeedsMaxKeep) {
+  const ArrayView boxes = ArraySpec(DType::kFloat32, {3, 5});
+  const ArrayView scores = ArraySpec(DType::kFloat32, {3});
+  EXPECT_THAT([&] { nms_bev_padded_call(boxes, scores, {}); },
+              ::testing::ThrowsMessage<Error>(::testing::HasSubstr("nms_bev_padded: max_keep")));
 }
 
 }  // namespace

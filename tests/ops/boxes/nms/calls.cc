@@ -4,8 +4,10 @@ namespace bevops::testing {
 namespace {
 
 const SampleCalls kCalls([](const CallSize& size) -> std::vector<Call> {
-  return {nms_bev_call(size.floats({size.rows(), 5}), size.floats({size.rows()}),
-                       {.iou_threshold = 0.5})};
+  const ArrayView boxes = size.floats({size.rows(), 5});
+  const ArrayView scores = size.floats({size.rows()});
+  return {nms_bev_call(boxes, scores, {.iou_threshold = 0.5}),
+          nms_bev_padded_call(boxes, scores, {.iou_threshold = 0.5, .max_keep = size.rows()})};
 });
 
 }  // namespace

@@ -1,3 +1,4 @@
+#include "ops/padding.h"
 #include "support/clouds.h"
 
 namespace bevops::testing {
@@ -48,6 +49,18 @@ std::vector<double> as_edges(const Lists& lists, bool is_graph) {
   return first;
 }
 
+// The indices and the counts.
+Lists as_rows(const Lists& lists, int64_t width) {
+  std::vector<double> indices;
+  std::vector<double> counts;
+  for (std::vector<double> list : lists) {
+    counts.push_back(static_cast<double>(list.size()));
+    list.resize(width, -1);
+    indices.insert(indices.end(), list.begin(), list.end());
+  }
+  return {indices, counts};
+}
+
 template <class Run>
 void expect_radius(Run run, const Cloud& x, const Cloud& y, const RadiusOptions& options,
                    const Scenes& scenes) {
@@ -55,16 +68,8 @@ void expect_radius(Run run, const Cloud& x, const Cloud& y, const RadiusOptions&
   EXPECT_EQ(values_of(run(radius_call(x.points, y.points, options, scenes))[0]),
             as_edges(lists, false));
   if (!options.max_num_neighbors) return;
-  std::vector<double> padded;
-  std::vector<double> counts;
-  for (std::vector<double> list : lists) {
-    counts.push_back(static_cast<double>(list.size()));
-    list.resize(*options.max_num_neighbors, -1);
-    padded.insert(padded.end(), list.begin(), list.end());
-  }
-  const std::vector<Array> fixed = run(radius_padded_call(x.points, y.points, options, scenes));
-  EXPECT_EQ(values_of(fixed[0]), padded);
-  EXPECT_EQ(values_of(fixed[1]), counts);
+  expect_padded(run, radius_padded_call(x.points, y.points, options, scenes),
+                as_rows(lists, *options.max_num_neighbors));
 }
 
 Scenes both(const CloudScenes& x, const CloudScenes& y) { return {x.ptr, y.ptr, x.batch, y.batch}; }
@@ -99,9 +104,10 @@ TEST_P(Backends, KnnMatchesBruteForce) {
         clouds.draw(random.pick({0, 2, 5, on_cuda() ? 9 : 150}), dimensions, random.float_type());
     const int64_t k = random.pick({0, 1, 8, 20, 32, 70, 110});
     const CloudScenes scenes_x = clouds.describe(x);
-    EXPECT_EQ(
-        values_of(run(knn_call(x.points, y.points, {k}, both(scenes_x, clouds.describe(y))))[0]),
-        as_edges(best_of(x, y, k, true, std::identity()), false));
+    const Scenes scenes = both(scenes_x, clouds.describe(y));
+    const Lists lists = best_of(x, y, k, true, std::identity());
+    EXPECT_EQ(values_of(run(knn_call(x.points, y.points, {k}, scenes))[0]), as_edges(lists, false));
+    expect_padded(run, knn_padded_call(x.points, y.points, {k}, scenes), as_rows(lists, k));
   });
 }
 

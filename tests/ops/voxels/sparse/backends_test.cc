@@ -1,12 +1,20 @@
 #include <map>
 #include <ranges>
+#include <set>
 
+#include "ops/padding.h"
 #include "support/backend_test.h"
 
 namespace bevops::testing {
 namespace {
 
 using Site = std::vector<int64_t>;
+
+int64_t taps_of(const SparseNeighborsOptions& options) {
+  int64_t taps = 1;
+  for (const int64_t size : options.kernel_size) taps *= size;
+  return taps;
+}
 
 // The site that a row of `coords` feeds through a tap, if there is one.
 std::optional<Site> fed_site(Site site, int64_t tap, const SparseNeighborsOptions& options) {
@@ -32,8 +40,9 @@ std::optional<Site> fed_site(Site site, int64_t tap, const SparseNeighborsOption
 }
 
 // The coordinates and the table, by a map from each output to the rows that each tap reads.
-std::array<std::vector<double>, 2> by_map(const std::vector<Site>& rows, int64_t taps,
+std::array<std::vector<double>, 2> by_map(const std::vector<Site>& rows,
                                           const SparseNeighborsOptions& options) {
+  const int64_t taps = taps_of(options);
   std::map<Site, std::map<int64_t, std::vector<double>>> reads;
   int64_t repeats = 1;
   for (double row = 0; const Site& site : rows) {
@@ -60,42 +69,128 @@ std::array<std::vector<double>, 2> by_map(const std::vector<Site>& rows, int64_t
   return {coords, table};
 }
 
+SparseNeighborsOptions any_layer(Random& random) {
+  const auto axes = static_cast<int>(random.integer(1, 4));
+  SparseNeighborsOptions options{
+      .kind =
+          random.pick({SparseKind::kSubmanifold, SparseKind::kRegular, SparseKind::kTransposed}),
+      .stride = {},
+      .padding = {},
+      .dilation = {}};
+  for (int axis = 0; axis < axes; ++axis) {
+    // A long axis makes keys that a sort must take in two parts.
+    options.shape.push_back(axis < 2 && axes < 4 && random.flip() ? 1 << 26 : random.integer(5, 9));
+    options.kernel_size.push_back(random.integer(1, axes < 3 ? 3 : 2));
+    options.stride.push_back(random.integer(1, 3));
+    options.padding.push_back(random.integer(0, 2));
+    options.dilation.push_back(random.integer(1, 2));
+  }
+  return options;
+}
+
+// Near the grid's faces, in scenes 0 and 2.
+std::vector<Site> any_sites(Random& random, int64_t count, const SparseNeighborsOptions& options) {
+  std::vector<Site> rows(count);
+  for (Site& site : rows) {
+    site = {2 * random.integer(0, 1)};
+    for (const int64_t size : options.shape) site.push_back((size + random.integer(-3, 3)) % size);
+  }
+  return rows;
+}
+
+Tensor coords_of(Random& random, const std::vector<Site>& rows,
+                 const SparseNeighborsOptions& options, Device device) {
+  const int64_t columns = 1 + options.shape.size();
+  const auto next = [&, i = int64_t{-1}]() mutable {
+    ++i;
+    return static_cast<double>(rows[i / columns][i % columns]);
+  };
+  const DType dtype = random.pick({DType::kInt32, DType::kInt64});
+  const Layout layout = random.pick({Layout::kRowMajor, Layout::kMisaligned, Layout::kScrambled});
+  return {dtype, {std::ssize(rows), columns}, next, layout, random, device};
+}
+
 TEST_P(Backends, SparseNeighborsMatchesAMapOfSites) {
   for_seeds(on_cuda() ? 12 : 30, [&] {
-    const auto axes = static_cast<int>(random.integer(1, 4));
-    SparseNeighborsOptions options{
-        .kind =
-            random.pick({SparseKind::kSubmanifold, SparseKind::kRegular, SparseKind::kTransposed}),
-        .stride = {},
-        .padding = {},
-        .dilation = {}};
-    int64_t taps = 1;
-    for (int axis = 0; axis < axes; ++axis) {
-      // A long axis makes keys that a sort must take in two parts.
-      options.shape.push_back(axis < 2 && axes < 4 && random.flip() ? 1 << 26
-                                                                    : random.integer(5, 9));
-      options.kernel_size.push_back(random.integer(1, axes < 3 ? 3 : 2));
-      options.stride.push_back(random.integer(1, 3));
-      options.padding.push_back(random.integer(0, 2));
-      options.dilation.push_back(random.integer(1, 2));
-      taps *= options.kernel_size[axis];
-    }
-    std::vector<Site> rows(random.pick({0, 1, 30, on_cuda() || axes == 1 ? 60 : 600}));
-    std::vector<int64_t> numbers;
-    for (Site& site : rows) {
-      site = {2 * random.integer(0, 1)};
-      for (const int64_t size : options.shape)
-        site.push_back((size + random.integer(-3, 3)) % size);
-      numbers.insert(numbers.end(), site.begin(), site.end());
-    }
-    const Tensor coords =
-        tensor(random.pick({DType::kInt32, DType::kInt64}), {std::ssize(rows), 1 + axes},
-               [&, i = 0]() mutable { return static_cast<double>(numbers[i++]); });
-    const auto expected = by_map(rows, taps, options);
+    const SparseNeighborsOptions options = any_layer(random);
+    const int64_t most = on_cuda() || options.shape.size() == 1 ? 60 : 600;
+    const std::vector<Site> rows =
+        any_sites(random, random.pick<int64_t>({0, 1, 30, most}), options);
+    const Tensor coords = coords_of(random, rows, options, device());
+    const auto expected = by_map(rows, options);
     const std::vector<Array> found = run(sparse_neighbors_call(coords, options));
     EXPECT_EQ(values_of(found[0]), expected[0]);
     EXPECT_EQ(values_of(found[1]), expected[1]);
   });
+}
+
+// Puts row i of `values` at places[i], among rows of -1.
+std::vector<double> spread(const std::vector<double>& values, int64_t columns,
+                           const std::vector<int64_t>& places, int64_t rows) {
+  std::vector<double> all(rows * columns, -1);
+  for (auto row = values.begin(); const int64_t place : places) {
+    std::copy_n(row, columns, all.begin() + (place * columns));
+    row += columns;
+  }
+  return all;
+}
+
+TEST_P(Backends, PaddedSparseNeighborsAreThoseOfTheRealRows) {
+  for_seeds(on_cuda() ? 20 : 40, [&] {
+    SparseNeighborsOptions options = any_layer(random);
+    const bool centred = options.kind == SparseKind::kSubmanifold;
+    std::vector<Site> rows =
+        any_sites(random, random.pick({0, 1, 30, on_cuda() ? 60 : 1200}), options);
+    // A sort is skipped for rows in order, as a strided layer gives them.
+    if (random.one_in(3)) std::ranges::sort(rows);
+    const int64_t spare_one_in = random.pick({1, 2, 4, 4, 1000});
+    std::vector<Site> real;
+    std::vector<int64_t> places;
+    std::set<Site> seen;
+    for (int64_t place = 0; place < std::ssize(rows); ++place) {
+      if (random.one_in(spare_one_in) || (!centred && !seen.insert(rows[place]).second)) {
+        std::fill_n(rows[place].begin(), random.flip() ? rows[place].size() : 1, -1);
+        continue;
+      }
+      real.push_back(rows[place]);
+      places.push_back(place);
+    }
+
+    const auto plain =
+        run(sparse_neighbors_call(coords_of(random, real, options, device()), options));
+    const int64_t sites = plain[0].spec.shape[0];
+    options.max_rows =
+        std::max<int64_t>(random.pick<int64_t>({1, sites / 2, sites, sites + 1, sites + 300}), 1);
+    const int64_t kept = centred ? sites : options.max_rows;
+    std::vector<double> coords = padded(plain[0], kept, -1);
+    std::vector<double> table = padded(plain[1], kept, -1);
+    for (double& row : table)
+      row = row < 0 ? row : static_cast<double>(places[static_cast<size_t>(row)]);
+    if (centred) {
+      coords = spread(coords, 1 + options.shape.size(), places, std::ssize(rows));
+      table = spread(table, taps_of(options), places, std::ssize(rows));
+    }
+    const Tensor given = coords_of(random, rows, options, device());
+    expect_padded(run, sparse_neighbors_padded_call(given, options),
+                  {coords, table, count_of(std::min(sites, kept))});
+  });
+}
+
+// On CUDA these fail an assertion, which ends the context, so each needs a test of its own.
+TEST_P(Backends, APaddedStridedLayerRefusesDuplicates) {
+  const SparseNeighborsOptions options{
+      .shape = {8}, .kernel_size = {3}, .kind = SparseKind::kRegular, .max_rows = 1};
+  const Tensor coords = coords_of(random, {{0, 7}, {-1, -1}, {0, 1}, {0, 7}}, options, device());
+  EXPECT_THAT([&] { run(sparse_neighbors_padded_call(coords, options)); },
+              ::testing::ThrowsMessage<Error>(::testing::HasSubstr("coords must be distinct")));
+}
+
+TEST_P(Backends, APaddedLayerTakesNoOtherSceneForSpare) {
+  const SparseNeighborsOptions options{
+      .shape = {8}, .kernel_size = {3}, .kind = SparseKind::kTransposed, .max_rows = 9};
+  const Tensor coords = coords_of(random, {{-1, -1}, {-2, 1}}, options, device());
+  EXPECT_THAT([&] { run(sparse_neighbors_padded_call(coords, options)); },
+              ::testing::ThrowsMessage<Error>(::testing::HasSubstr("lie within shape")));
 }
 
 TEST_P(Backends, SparseConvAndItsGradientsMatchAPlainLoop) {

@@ -10,8 +10,11 @@ const SampleCalls kCalls([](const CallSize& size) -> std::vector<Call> {
   const SparseConvInputs layer{features, size.floats({size.channels, 3, 3, 3, size.channels}),
                                table};
   return {sparse_neighbors_call(size.indices({rows, 4}), {{41, 1600, 1408}, {3, 3, 3}}),
-          sparse_conv_call(layer), sparse_conv_backward_call(features, layer),
-          sparse_pool_call(features, table), sparse_pool_backward_call(features, features, table)};
+          sparse_neighbors_padded_call(size.indices({rows, 4}), {{41, 1600, 1408}, {3, 3, 3}}),
+          sparse_conv_call(layer),
+          sparse_conv_backward_call(features, layer),
+          sparse_pool_call(features, table),
+          sparse_pool_backward_call(features, features, table)};
 });
 
 }  // namespace

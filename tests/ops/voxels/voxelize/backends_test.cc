@@ -1,5 +1,6 @@
 #include <map>
 
+#include "ops/padding.h"
 #include "support/clouds.h"
 
 namespace bevops::testing {
@@ -89,6 +90,32 @@ TEST_P(Backends, VoxelizeMatchesAPlainLoop) {
     EXPECT_EQ(values_of(found[1]), coords);
     EXPECT_EQ(values_of(found[2]), counts);
   });
+}
+
+TEST_P(Backends, PaddedVoxelsAreTheVoxelsAndSpareRows) {
+  for_seeds(24, [&] {
+    Clouds clouds(random, device());
+    const Cloud cloud =
+        clouds.draw(random.pick({0, 1, 40, 40, 600}), random.pick({3, 5}), random.float_type());
+    const VoxelGrid grid{{0.5, 0.5, 0.5}, {-1, -1, -1, 4, 3, 4}};
+    const VoxelLimits limits{random.pick({0, 1, 3}), random.pick({0, 1, 20, 20, 300})};
+    const std::vector<int64_t> offsets = cloud.offsets();
+    const auto ptr = clouds.in_scenes() ? std::optional(clouds.metadata(offsets)) : std::nullopt;
+    const int64_t rows = limits.max_voxels * (ptr ? std::ssize(offsets) - 1 : 1);
+
+    const auto plain = run(voxelize_call(cloud.points, grid, limits, {.ptr = ptr}));
+    expect_padded(run, voxelize_padded_call(cloud.points, grid, limits, ptr),
+                  {padded(plain[0], rows, 0), padded(plain[1], rows, -1), padded(plain[2], rows, 0),
+                   count_of(plain[2].spec.shape[0])});
+  });
+}
+
+TEST_P(Backends, PaddedVoxelsRefuseOffsetsPastTheEnd) {
+  const Tensor points = uniform(DType::kFloat32, {4, 3}, 0, 1);
+  const Tensor offsets = tensor(DType::kInt64, {2}, [next = -5.0]() mutable { return next += 5; });
+  const VoxelGrid grid{{1, 1, 1}, {0, 0, 0, 1, 1, 1}};
+  EXPECT_THAT([&] { run(voxelize_padded_call(points, grid, {2, 2}, offsets.view())); },
+              ::testing::ThrowsMessage<Error>(::testing::HasSubstr("must rise from 0 to")));
 }
 
 }  // namespace
