@@ -16,7 +16,7 @@ from tests.support.recorders import Module
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 onnx = pytest.importorskip("onnx")
 onnxruntime = pytest.importorskip("onnxruntime")
-library = pytest.importorskip("torchvision.ops")
+pytest.importorskip("torchvision.ops")
 
 needs_the_newer_exporter = pytest.mark.skipif(
     torch.__version__ < "2.9", reason="an older exporter lacks torchvision's operators"
@@ -30,7 +30,7 @@ def _as_if_installed(monkeypatch):
     functions = {name: getattr(adapters, name) for name in adapters.__all__}
     for function in functions.values():
         monkeypatch.setitem(vars(function), "__prepare_scriptable__", None)
-    _originals.keep_originals(functions, vars(library))
+    _originals.keep_originals("torchvision.ops", functions)
     torch.manual_seed(0)
 
 
@@ -76,7 +76,7 @@ def test_an_original_whose_kernel_is_the_adapter_does_not_loop(monkeypatch):
     def adapter():
         return "adapter"
 
-    _originals.keep_originals({"name": adapter}, {"name": lambda: f"original of {adapter()}"})
+    _originals.keep_original(adapter, lambda: f"original of {adapter()}")
     assert adapter() == "adapter"
     monkeypatch.setattr(_originals, "is_plain_onnx_export", lambda: True)
     assert [adapter(), adapter()] == ["original of adapter"] * 2

@@ -66,9 +66,14 @@ def compiled_or_stand_in(name: str, **members: Any) -> ModuleType:
         return stand_in(name, **members)
 
 
+def modules_of(package: str) -> list[ModuleType]:
+    """The package, and then those of its modules that are imported."""
+    names = [name for name in list(sys.modules) if f"{name}.".startswith(f"{package}.")]
+    return [sys.modules[name] for name in sorted(names)]
+
+
 def rebind(package: str, replacements: Mapping[str, Any]) -> None:
     """Replaces functions and classes wherever the package's modules define or import them."""
-    for name, module in list(sys.modules.items()):
-        if name == package or name.startswith(f"{package}."):
-            for member in replacements.keys() & vars(module).keys():
-                setattr(module, member, replacements[member])
+    for module in modules_of(package):
+        for member in replacements.keys() & vars(module).keys():
+            setattr(module, member, replacements[member])

@@ -4,31 +4,18 @@
 bevops. So both get the function that the adapter replaced.
 """
 
+from collections import ChainMap
 from collections.abc import Callable, Mapping
 from functools import wraps
-from traceback import walk_stack
 from typing import Any, ParamSpec, TypeVar
 
-from bevops.torch import recording
+from bevops.compat._exporters import is_plain_onnx_export
+from bevops.compat._modules import modules_of
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
 _originals: dict[Callable[..., Any], Callable[..., Any]] = {}
-
-
-def _has_plain_exporter_among_callers() -> bool:
-    """`is_in_onnx_export()` misses `dynamo=True` on PyTorch 2.5, and is False under the compiler."""
-    callers = {frame.f_globals.get("__package__") for frame, _ in walk_stack(None)}
-    return "torch.onnx" in callers and "bevops.onnx" not in callers
-
-
-# The compiler then runs it, and does not trace it. Its own decorator takes seconds to import.
-vars(_has_plain_exporter_among_callers)["_dynamo_marked_constant"] = True
-
-
-def is_plain_onnx_export() -> bool:
-    return recording.is_under_way() and _has_plain_exporter_among_callers()
 
 
 def or_original(
@@ -61,10 +48,15 @@ def or_original(
     return decorate
 
 
-def keep_originals(adapters: Mapping[str, Any], library: Mapping[str, Any]) -> None:
-    """Takes the library's functions of the adapters' names. Call it before they are replaced."""
+def keep_original(adapter: Callable[..., Any], original: Callable[..., Any]) -> None:
+    if original is not adapter:
+        _originals[adapter] = original
+        vars(adapter)["__prepare_scriptable__"] = lambda: original
+
+
+def keep_originals(package: str, adapters: Mapping[str, Any]) -> None:
+    """Takes the package's functions of the adapters' names. Call it before they are replaced."""
+    library = ChainMap(*map(vars, modules_of(package)))
     for name, adapter in adapters.items():
-        original = library.get(name, adapter)
-        if original is not adapter and not isinstance(adapter, type):
-            _originals[adapter] = original
-            vars(adapter)["__prepare_scriptable__"] = lambda original=original: original
+        if not isinstance(adapter, type):
+            keep_original(adapter, library.get(name, adapter))

@@ -87,7 +87,7 @@ def install() -> None:
     itself has already imported by name stays torchvision's.
     """
     claimed.add("torchvision")
-    library = import_module("torchvision.ops")
+    import_module("torchvision.ops")
     adapters = {name: globals()[name] for name in __all__}
-    keep_originals(adapters, vars(library))
+    keep_originals("torchvision.ops", adapters)
     rebind("torchvision", adapters)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from bevops.compat._attention import attend_like_grid_sample
 from bevops.compat._errors import own_errors
-from bevops.compat._originals import keep_originals, or_original
+from bevops.compat._originals import keep_original, or_original
 
 __all__ = ["switch"]
 
@@ -47,17 +47,13 @@ def _parameters(layer: type[nn.Module]) -> list[str]:
     return list(inspect.signature(layer.forward).parameters)
 
 
-def _keep_original(layer: type[nn.Module]) -> None:
-    """Any model's copy serves for all, since it has no state."""
-    keep_originals({"forward": DeformableAttention.forward}, {"forward": layer.forward})
-
-
 def serve_module(name: str) -> None:
     """Switches the models that a modelling file builds from now on, if it has the layer."""
     members = vars(import_module(name))
     layer = members.get("MultiScaleDeformableAttention")
     if layer and _parameters(layer) == _parameters(DeformableAttention):
-        _keep_original(layer)
+        # Any model's copy serves for all, since it has no state.
+        keep_original(DeformableAttention.forward, layer.forward)
         members["MultiScaleDeformableAttention"] = DeformableAttention
 
 
@@ -67,7 +63,7 @@ def switch(model: Model) -> Model:
         raise TypeError(f"switch: model must be a torch.nn.Module, got {type(model).__name__}")
     for name, module in list(model.named_modules(remove_duplicate=False)):
         if _is_theirs(module):
-            _keep_original(type(module))
+            keep_original(DeformableAttention.forward, type(module).forward)
             parent, _, child = name.rpartition(".")
             setattr(
                 model.get_submodule(parent), child, DeformableAttention().train(module.training)

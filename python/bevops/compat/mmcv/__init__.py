@@ -78,9 +78,9 @@ def install() -> None:
     )
     vars(extension).update({name: getattr(kernels, name) for name in kernels.__all__})
     vars(mmcv)["_ext"] = extension
-    library = vars(import_module("mmcv.ops"))
+    import_module("mmcv.ops")
     adapters = {name: globals()[name] for name in __all__}
-    keep_originals(adapters, vars(import_module("mmcv.ops.multi_scale_deform_attn")) | library)
+    keep_originals("mmcv.ops", adapters)
     rebind("mmcv.ops", adapters)
     rebind("mmcv.ops", {"FFPSSampler": sampling.FFPSSampler})
     _reregister({"DCN": deformable.DeformConv2dPack, "DCNv2": deformable.ModulatedDeformConv2dPack})

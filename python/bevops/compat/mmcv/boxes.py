@@ -11,6 +11,7 @@ from torch import Tensor
 
 import bevops
 from bevops.compat._boxes import box_pair, box_rows
+from bevops.compat._conditions import is_as_long
 from bevops.compat._errors import own_errors
 from bevops.compat._upright import upright_boxes
 
@@ -36,7 +37,7 @@ def check_offset(name: str, offset: int) -> None:
 def _check_ratio(name: str, a: Tensor, b: Tensor, mode: str, aligned: bool) -> None:
     if mode not in ("iou", "iof"):
         raise ValueError(f"{name}: mode must be iou or iof, got {mode!r}")
-    if aligned and len(a) != len(b):
+    if aligned and not is_as_long(a, b):
         raise ValueError(
             f"{name}: aligned bboxes2 must have {len(a)} rows like bboxes1, got {len(b)}"
         )

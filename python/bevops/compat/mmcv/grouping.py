@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from bevops.compat._conditions import holds, is_as_long
 from bevops.compat._errors import own_errors
 from bevops.compat._offsets import offsets_of
 from bevops.compat._types import widened
@@ -63,13 +64,14 @@ def grouping_operation(
     if features_batch_cnt is None or indices_batch_cnt is None:
         return _gather("grouping_operation", features, indices, 3)
     scene = torch.repeat_interleave(indices_batch_cnt)[:, None]
-    if features.ndim != 2 or indices.ndim != 2 or len(scene) != len(indices):
+    if features.ndim != 2 or indices.ndim != 2 or not is_as_long(scene, indices):
         raise ValueError(
             f"grouping_operation: stacked features must have shape [N,C], and indices "
             f"[{len(scene)},S], got {list(features.shape)} and {list(indices.shape)}"
         )
-    if features_batch_cnt.shape != indices_batch_cnt.shape or features_batch_cnt.sum() != len(
-        features
+    if features_batch_cnt.shape != indices_batch_cnt.shape or not holds(
+        features_batch_cnt.sum() == features.shape[0],
+        "grouping_operation: features_batch_cnt must add up to the rows of features",
     ):
         raise ValueError(
             f"grouping_operation: features_batch_cnt must be {len(indices_batch_cnt)} counts that "

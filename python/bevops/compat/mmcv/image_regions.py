@@ -12,9 +12,11 @@ from torch.nn.modules.utils import _pair
 import bevops
 from bevops.compat._boxes import box_rows
 from bevops.compat._errors import own_errors
-from bevops.compat._originals import is_plain_onnx_export, or_original
+from bevops.compat._exporters import is_plain_onnx_export
+from bevops.compat._originals import or_original
 from bevops.compat._types import widened
 from bevops.compat.mmcv.old_names import also_named
+from bevops.torch import recording
 
 __all__ = ["RoIAlign", "RoIAlignRotated", "roi_align", "roi_align_rotated"]
 
@@ -40,6 +42,9 @@ def _greatest_samples(
     input: Tensor, rois: Tensor, bins: Sequence[int], scale: float, ratio: int, aligned: bool
 ) -> Tensor:
     """With a bin for each sample, the average gives the samples themselves."""
+    if ratio > 0 and recording.is_under_way():  # The number of boxes is then unknown.
+        size = bins[0] * ratio, bins[1] * ratio
+        return max_pool2d(bevops.roi_align(input, rois, size, scale, 1, aligned), ratio)
     # This checks the arguments, and is the result if there are no boxes.
     pieces = [bevops.roi_align(input, rois[:0], bins, scale, ratio, aligned)]
     grids, kinds = _samples_per_bin(rois, bins, scale, ratio, aligned).unique(

@@ -6,9 +6,8 @@ from torch.nn.functional import pad
 
 import bevops
 from bevops.compat._errors import own_errors
-from bevops.compat._offsets import offsets_of
+from bevops.compat._offsets import offsets_of, offsets_passed
 from bevops.compat._types import widened
-from bevops.torch import recording
 
 __all__ = ["ball_query", "chamfer_distance", "knn", "three_nn"]
 
@@ -36,10 +35,8 @@ class _Search:
         return cls(points.flatten(0, 1), queries.flatten(0, 1), *offsets)
 
     def nearest(self, k: int) -> Tensor:
-        edges = bevops.knn(self.points, self.queries, k, ptr_x=self.ptr_x, ptr_y=self.ptr_y)
-        if not recording.is_under_way() and edges.shape[1] == len(self.queries) * k:
-            return edges[1].view(len(self.queries), k)
-        return self._table(edges, k)
+        points = self.points, self.queries
+        return bevops.knn_padded(*points, k, ptr_x=self.ptr_x, ptr_y=self.ptr_y)[0]
 
     def in_ball(self, radius: float, width: int) -> Tensor:
         return bevops.radius_padded(
@@ -71,7 +68,7 @@ class _Search:
 
     def within_scenes(self, table: Tensor) -> Tensor:
         """Turns rows of `points` into indices within the scene, and padding into 0."""
-        starts = self.ptr_x[:-1].repeat_interleave(self.ptr_y.diff(), output_size=table.shape[0])
+        starts = self.ptr_x[offsets_passed(self.ptr_y[1:], table.shape[0]).to(self.ptr_x.device)]
         return (table - starts.to(table.device)[:, None]).clamp_(min=0).int()
 
     def _of_queries(self, rows: Tensor) -> "_Search":

@@ -12,6 +12,7 @@ from torch.nn.functional import pad
 from bevops._arrays import Array
 from bevops.compat._boxes import box_rows
 from bevops.compat._errors import own_errors
+from bevops.compat._exporters import is_onnx_export
 from bevops.compat._originals import or_original
 from bevops.compat._suppression import check_one_for_each, suppress
 from bevops.compat._upright import upright_boxes
@@ -30,6 +31,13 @@ __all__ = [
 
 _FOOTPRINT = [0, 1, 3, 4, 6]
 _SETTINGS = {"offset", "score_threshold", "max_num"}
+
+
+def _best_first(scores: Tensor) -> Tensor:
+    # The ONNX exporter refuses a stable sort, although the TopK that it writes is one.
+    if is_onnx_export():
+        return scores.argsort(descending=True)
+    return scores.argsort(descending=True, stable=True)
 
 
 def _with_scores(boxes: Tensor, scores: Tensor, keep: Tensor) -> tuple[Tensor, Tensor]:
@@ -118,7 +126,7 @@ def batched_nms(
     """The suppression that `nms_cfg` describes, within each class of `idxs`. None only sorts."""
     check_one_for_each("batched_nms", "scores", scores, boxes)
     if nms_cfg is None:
-        return _with_scores(boxes, scores, scores.argsort(descending=True, stable=True))
+        return _with_scores(boxes, scores, _best_first(scores))
     options = dict(nms_cfg)
     labels = None if options.pop("class_agnostic", class_agnostic) else idxs
     check_one_for_each("batched_nms", "idxs", labels, boxes)
@@ -186,7 +194,7 @@ def nms_bev(
     """The indices of the kept `xyxyr` boxes, among the `pre_max_size` best."""
     boxes = box_rows("nms_bev", "boxes", boxes, 5)
     check_one_for_each("nms_bev", "scores", scores, boxes)
-    best = scores.argsort(descending=True, stable=True)[:pre_max_size]
+    best = _best_first(scores)[:pre_max_size]
     return best[suppress(boxes[best], scores[best], thresh, format="xyxyr", max_keep=post_max_size)]
 
 

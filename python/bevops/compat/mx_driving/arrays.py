@@ -176,7 +176,7 @@ def bev_pool_v2(
 @own_errors(features="feat", ranks_bev="geom_feat's cells")
 def bev_pool(feat: Array, geom_feat: Array, B: int, D: int, H: int, W: int) -> Array:
     """`[B,C,D,H,W]`: the sums of `feat [N,C]` at `geom_feat [N,4]`, which is (h, w, d, scene)."""
-    if feat.ndim != 2 or tuple(geom_feat.shape) != (len(feat), 4):
+    if feat.ndim != 2 or tuple(geom_feat.shape) != (feat.shape[0], 4):
         raise ValueError(
             "bev_pool: feat and geom_feat must have shapes [N,C] and [N,4], "
             f"got {list(feat.shape)} and {list(geom_feat.shape)}"

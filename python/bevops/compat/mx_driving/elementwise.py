@@ -58,8 +58,8 @@ def sigmoid_focal_loss(
 @own_errors()
 def cal_anchors_heading(anchors: Tensor, origin_pos: Tensor | None = None) -> Tensor:
     """The direction `[B,A,T]` of each step of `anchors [B,A,T,2]`, from `origin_pos [B,2]`."""
-    origin = anchors.new_zeros(len(anchors), 2) if origin_pos is None else origin_pos
-    if anchors.shape[3:] != (2,) or origin.shape != (len(anchors), 2):
+    origin = anchors.new_zeros(anchors.shape[0], 2) if origin_pos is None else origin_pos
+    if anchors.shape[3:] != (2,) or origin.shape != (anchors.shape[0], 2):
         raise ValueError(
             "cal_anchors_heading: anchors and origin_pos must have shapes [B,A,T,2] and [B,2], "
             f"got {list(anchors.shape)} and {list(origin.shape)}"

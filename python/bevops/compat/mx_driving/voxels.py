@@ -1,5 +1,6 @@
 """mx_driving's voxel functions and layers."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
@@ -71,7 +72,7 @@ def npu_voxel_pooling_train(
     if (
         geom_xyz.ndim < 3
         or geom_xyz.shape[-1] != 3
-        or geom_xyz.shape[:-1].numel() != input_features.shape[:-1].numel()
+        or math.prod(geom_xyz.shape[:-1]) != math.prod(input_features.shape[:-1])
         or len(voxel_num) != 3
     ):
         raise ValueError(

@@ -1,9 +1,10 @@
 """spconv's pools."""
 
+from typing import Literal
+
 from torch import Tensor
 
 import bevops
-from bevops.compat._types import widened
 from bevops.compat.spconv.core import ConvAlgo, SparseConvTensor
 from bevops.compat.spconv.keyed import KeyedLayer
 from bevops.compat.spconv.layer import PerAxis
@@ -94,18 +95,15 @@ class _AvgPool(_FixedAxes, SparseAvgPool):
 class _GlobalPool(SparseModule):
     """`[B,C]`, with zeros for an empty scene."""
 
-    reduce: str
+    reduce: Literal["max", "mean"]
 
     def forward(self, input: SparseConvTensor) -> Tensor:
-        features = widened(input.features)
-        scenes = input.indices[:, :1].long().expand_as(features)
-        result = features.new_zeros(int(input.batch_size), features.shape[1])
-        result = result.scatter_reduce(0, scenes, features, self.reduce, include_self=False)
-        return result.to(input.features.dtype)
+        scenes = input.indices[:, 0].to(input.features.device)
+        return bevops.scatter(input.features, scenes, self.reduce, size=int(input.batch_size))
 
 
 class SparseGlobalMaxPool(_GlobalPool):
-    reduce = "amax"
+    reduce = "max"
 
 
 class SparseGlobalAvgPool(_GlobalPool):

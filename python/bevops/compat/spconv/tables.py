@@ -14,8 +14,10 @@ __all__ = ["AddTable", "AddTableMisaligned", "ConcatTable", "JoinTable"]
 
 
 def _aligned_features(name: str, tensors: Sequence[SparseConvTensor]) -> list[Tensor]:
-    sizes = [(len(each.features), int(each.batch_size), *each.spatial_shape) for each in tensors]
-    if len(set(sizes)) != 1:
+    sizes = [(e.features.shape[0], int(e.batch_size), *e.spatial_shape) for e in tensors]
+    # While a graph is captured, the counts of rows are unknown.
+    known = 1 if torch.compiler.is_compiling() else 0
+    if len({size[known:] for size in sizes}) != 1:
         raise ValueError(f"{name}: the inputs must agree in rows, scenes and shape, got {sizes}")
     return [each.features for each in tensors]
 

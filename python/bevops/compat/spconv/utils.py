@@ -85,12 +85,13 @@ class PointToVoxel(VoxelGrid):
         """Adds each point's voxel, or -1. A point that a full voxel dropped still has its id."""
         voxels, coords, counts = self(pc, clear_voxels, empty_mean)
         cells = torch.cat([coords, bevops.voxel_coords(pc.detach(), *self._grid)])
-        nothing = voxels.new_zeros(len(cells), 1)
+        nothing = voxels.new_zeros(cells.shape[0], 1)
         _, distinct, groups = bevops.voxel_reduce(nothing, cells, return_inverse=True)
         # A point outside the grid is in group -1, which reads the spare entry.
-        ids = groups.new_full((len(distinct) + 1,), -1)
-        ids[groups[: len(coords)]] = torch.arange(len(coords), device=ids.device)
-        return voxels, coords, counts, ids[groups[len(coords) :]]
+        ids = groups.new_full((distinct.shape[0] + 1,), -1)
+        of_voxels, of_points = groups.split([coords.shape[0], pc.shape[0]])
+        ids[of_voxels] = torch.arange(coords.shape[0], device=ids.device)
+        return voxels, coords, counts, ids[of_points]
 
 
 def gather_features_by_pc_voxel_id(

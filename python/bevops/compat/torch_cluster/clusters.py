@@ -1,8 +1,12 @@
 """torch_cluster's assignments of points to clusters."""
 
+from itertools import accumulate
+from operator import mul
+
 import torch
 from torch import Tensor
 
+from bevops.compat._conditions import is_as_long
 from bevops.compat._errors import own_errors
 from bevops.compat.torch_cluster.searches import knn
 
@@ -21,12 +25,13 @@ def grid_cluster(
             raise ValueError(
                 f"grid_cluster: {name} must be {points.shape[1]} numbers, got {list(given.shape)}"
             )
-    if not len(points):
+    if points.shape[0] == 0:
         return pos.new_empty(0, dtype=torch.long)
     low = points.amin(0) if start is None else start.flatten()
     high = points.amax(0) if end is None else end.flatten()
     counts = ((high - low) / size.flatten()).long() + 1
-    strides = torch.cat([counts.new_ones(1), counts[:-1].cumprod(0)])
+    # Not cumprod, which the ONNX exporter lacks.
+    strides = torch.stack(list(accumulate(counts.unbind()[:-1], mul, initial=counts.new_ones(()))))
     return (((points - low) / size.flatten()).long() * strides).sum(1)
 
 
@@ -36,7 +41,7 @@ def nearest(
 ) -> Tensor:
     """For each point of `x`, the index of the nearest point of `y` in its scene."""
     found = knn(y, x, 1, batch_y, batch_x)[1]
-    if found.shape[0] != x.shape[0]:
+    if not is_as_long(found, x):
         # In knn's names, which the decorator exchanges.
         raise ValueError(
             "nearest: every point of y must be finite, and have a finite point of x in its scene, "

@@ -5,6 +5,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 import bevops
+from bevops.compat._conditions import holds, is_as_long
 from bevops.compat._errors import own_errors
 from bevops.compat._offsets import offsets_of
 from bevops.compat.torch_cluster.arguments import as_ids, as_points
@@ -14,22 +15,14 @@ from bevops.torch import recording
 _MOST_PADDING = 4
 
 
-def _holds(condition: Tensor, rule: str) -> bool:
-    """While a program is recorded there may be no data, so the check goes into the program."""
-    if not recording.is_under_way():
-        return bool(condition)
-    torch._assert_async(condition, f"fps: {rule}")
-    return True
-
-
 def _offsets(src: Tensor, batch: Tensor | None, ptr: Tensor | list[int] | None) -> Tensor:
     count = src.shape[0]
     if ptr is not None:
         offsets = recording.stacked(ptr, "cpu")
         is_list = offsets.ndim == 1 and offsets.shape[0] > 1 and not offsets.is_floating_point()
-        if not is_list or not _holds(
+        if not is_list or not holds(
             (offsets[0] >= 0) & (offsets[-1] <= count) & (offsets.diff() >= 0).all(),
-            "ptr must be sorted and within src",
+            "fps: ptr must be sorted and within src",
         ):
             raise ValueError(
                 f"fps: ptr must be 2 or more sorted integers from 0 to {count}, got {ptr}"
@@ -37,12 +30,13 @@ def _offsets(src: Tensor, batch: Tensor | None, ptr: Tensor | list[int] | None) 
         return offsets.long()
     if batch is None:
         return recording.stacked([0, count], "cpu")
-    if batch.shape != src.shape[:1] or not _holds(
-        (batch.diff(prepend=batch.new_zeros(1)) >= 0).all(), "batch must be sorted ids of 0 or more"
+    if batch.shape != src.shape[:1] or not holds(
+        (batch.diff(prepend=batch.new_zeros(1)) >= 0).all(),
+        "fps: batch must be sorted ids of 0 or more",
     ):
         raise ValueError(f"fps: batch must be {count} sorted ids of 0 or more, got {batch}")
-    scenes = torch.arange(recording.size_in(batch[-1] + 1), dtype=batch.dtype, device=batch.device)
-    return pad(torch.searchsorted(batch.contiguous(), scenes, right=True), (1, 0)).cpu()
+    scenes = recording.size_in(batch[-1] + 1)
+    return offsets_of(bevops.scatter(torch.ones_like(batch), batch, size=scenes)).cpu()
 
 
 def _shares(ratio: Tensor | float | None) -> Tensor:
@@ -50,9 +44,9 @@ def _shares(ratio: Tensor | float | None) -> Tensor:
         shares = ratio.detach().cpu()
     else:
         shares = torch.tensor(0.5 if ratio is None else ratio, dtype=torch.float32, device="cpu")
-    rule = "ratio must be finite and above 0"
-    if not _holds(((shares > 0) & shares.isfinite()).all(), rule):
-        raise ValueError(f"fps: {rule}, got {ratio}")
+    rule = "fps: ratio must be finite and above 0"
+    if not holds(((shares > 0) & shares.isfinite()).all(), rule):
+        raise ValueError(f"{rule}, got {ratio}")
     return shares
 
 
@@ -85,12 +79,6 @@ def _sample_at_once(points: Tensor, offsets: Tensor, counts: Tensor, starts: Ten
     return _sample(points, whole, pad(counts, (1, 1)), pad(starts, (1, 1)))
 
 
-def _is_as_long(a: Tensor, b: Tensor) -> bool:
-    if torch.compiler.is_compiling():
-        torch._check(a.shape[0] == b.shape[0])
-    return a.shape[0] == b.shape[0]
-
-
 @own_errors(points="src")
 def fps(
     src: Tensor,
@@ -106,7 +94,7 @@ def fps(
         return src.new_empty(0, dtype=torch.long)
     offsets = _offsets(src, as_ids(batch), ptr)
     sizes = offsets.diff()
-    if shares.ndim > 1 or (shares.numel() != 1 and not _is_as_long(shares, sizes)):
+    if shares.ndim > 1 or (shares.numel() != 1 and not is_as_long(shares, sizes)):
         raise ValueError(f"fps: ratio must be 1 or {len(sizes)} numbers, got {list(shares.shape)}")
     # In float32, as there: in float64, 0.07 of 100 points would be 8.
     counts = (sizes.float() * shares).ceil().long()

@@ -54,7 +54,7 @@ def install() -> None:
     )
     if "__file__" in vars(library):
         # torch_sparse scripts its calls of these as it is imported.
-        keep_originals(functions, vars(library))
+        keep_originals("torch_scatter", functions)
         rebind("torch_scatter", functions)
         return
     stand_in_package("torch_scatter.utils", {"broadcast": broadcast})

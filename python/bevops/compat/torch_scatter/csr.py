@@ -7,15 +7,19 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 import bevops
+from bevops.compat._conditions import holds
 from bevops.compat._errors import own_errors
+from bevops.compat._offsets import offsets_passed
 from bevops.compat.torch_scatter.coo import gather_coo, last_axis
 from bevops.compat.torch_scatter.groups import (
     Reduction,
     broadcast,
     check_integers,
     check_out,
+    highest,
     needs_winners,
     reducible,
+    size_of,
     written,
 )
 
@@ -57,7 +61,7 @@ def _offsets(src: Tensor, indptr: Tensor) -> tuple[int, Tensor]:
 
 def _require_rising(indptr: Tensor, length: int) -> None:
     is_wrong = (indptr.diff(prepend=indptr[..., :1] * 0) < 0) | (indptr > length)
-    if is_wrong.any():
+    if not holds(~is_wrong.any(), "segment: indptr must rise, and stay within src"):
         raise ValueError(
             f"segment: indptr must rise from 0 or more to at most {length}, "
             f"got {indptr[is_wrong][0]}"
@@ -81,7 +85,7 @@ def _segment(src: Tensor, indptr: Tensor, reduce: Reduction, with_places: bool) 
         _require_rising(indptr, length)
         lanes = math.prod(src.shape[:dim])
         starts = torch.arange(lanes, device=indptr.device).view(*src.shape[:dim], 1) * length
-        ptr = pad((indptr + starts).flatten(), (0, 1), value=lanes * length)
+        ptr = torch.cat([(indptr + starts).flatten(), starts.new_full((1,), lanes * length)])
         results = [
             each.reshape(*indptr.shape, *each.shape[1:]).narrow(dim, 0, indptr.shape[dim] - 1)
             for each in run(values.flatten(0, dim), ptr)
@@ -156,13 +160,11 @@ def gather_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor
     if out is not None and out.ndim == src.ndim:
         length = out.shape[dim]
     else:
-        length = max(0, int(indptr.max())) if indptr.numel() else 0
+        length = size_of(highest(indptr, 0))
     _require_rising(indptr, length)
     # Groups 0 and G + 1 are the rows before and after all segments.
-    counts = pad(pad(indptr, (1, 0)), (0, 1), value=length).diff()
-    groups = torch.arange(counts.shape[-1], device=counts.device).expand_as(counts)
     lanes = indptr.shape[:-1] or [1] * dim
-    index = groups.flatten().repeat_interleave(counts.flatten()).view(*lanes, length)
+    index = offsets_passed(indptr, length).reshape(*lanes, length)
     gathered = gather_coo(pad(src, (0, 0) * (src.ndim - 1 - dim) + (1, 1)), index)
     if out is None:
         return gathered

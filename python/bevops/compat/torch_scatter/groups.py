@@ -5,8 +5,11 @@ from typing import Any, Literal, TypeAlias
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 import bevops
+from bevops.compat._conditions import holds
+from bevops.torch import recording
 
 Reduction: TypeAlias = Literal["sum", "mean", "min", "max"]
 
@@ -43,6 +46,20 @@ def written(out: Tensor | None, result: Tensor) -> Tensor:
     return out.copy_(result)
 
 
+def highest(index: Tensor, least: int) -> Tensor:
+    """It is `least` or more, for an empty index too."""
+    if recording.is_under_way():
+        return pad(index.flatten(), (0, 1), value=least).max()
+    return index.max().clamp(min=least) if index.numel() else index.new_full((), least)
+
+
+def size_of(given: Any) -> Any:
+    """A number, which stays live in a recorded program."""
+    if not isinstance(given, Tensor):
+        return given
+    return recording.size_in(given.long()) if recording.is_under_way() else int(given)
+
+
 def reducible(values: Tensor) -> Tensor:
     """The operators take no integers narrower than int32."""
     is_narrow = not values.is_floating_point() and values.element_size() < 4
@@ -75,8 +92,8 @@ class Groups:
         self._lane_shape = [src.shape[axis] for axis in self._lane_axes]
         self._lanes = math.prod(self._lane_shape)
         if size is None:
-            size = max(0, int(self._given.max()) + 1) if self._given.numel() else 0
-        self.size = int(size) if isinstance(size, Tensor) else size
+            size = highest(self._given, -1).long() + 1
+        self.size = size_of(size)
         self.length = src.shape[dim]
         if self._lane_axes:
             lane = torch.arange(self._lanes, device=index.device).view(self._lane_shape)
@@ -123,10 +140,11 @@ class Groups:
             raise
 
     def require_in_range(self) -> None:
-        outside = self._given[(self._given < 0) | (self._given >= self.size)]
-        if len(outside):
+        is_outside = (self._given < 0) | (self._given >= self.size)
+        if not holds(~is_outside.any(), "scatter: index must be at least 0 and below dim_size"):
             raise ValueError(
-                f"scatter: index must be at least 0 and below {self.size}, got {outside[0]}"
+                f"scatter: index must be at least 0 and below {self.size}, "
+                f"got {self._given[is_outside][0]}"
             ) from None
 
     def reduce(self, src: Tensor, reduce: Reduction) -> Tensor:
