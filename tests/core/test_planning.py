@@ -71,7 +71,8 @@ def test_python_signatures_agree_with_the_schema(name):
     parameters = inspect.signature(getattr(bevops, name)).parameters
     assert {entry.name for entry in declared.inputs} <= parameters.keys()
     for attribute in declared.attributes:
-        if attribute.name in parameters and attribute.name != "dtype":
+        # For these two, the function's None stands for the schema's default.
+        if attribute.name in parameters and attribute.name not in ("dtype", "max_rows"):
             expected = inspect.Parameter.empty if attribute.required else attribute.default
             default = parameters[attribute.name].default
             # One number stands for a whole list.
