@@ -14,6 +14,7 @@
 
 #include "ops/points/neighbors/edges-inl.h"
 #include "ops/points/neighbors/knn_search-inl.h"
+#include "ops/points/neighbors/ranking-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace bevops::HWY_NAMESPACE {
@@ -85,7 +86,24 @@ class KnnJob {
     job_.for_each_task(plan_.split, [&](int64_t worker, int64_t task) {
       const Range tile = piece(task, plan_.tile_queries, y_.points.size);
       fill(tile);
+      if (plan_.ranks_all) return rank_tile(neighbors, tile, worker);
       search_tile(neighbors, tile, worker);
+    });
+  }
+
+  void rank_tile(int64_t* neighbors, Range tile, int64_t worker) const {
+    const auto numbers = [&](int64_t i) {
+      return job_.at<Real>(plan_.ranked_numbers, (3 * worker) + i);
+    };
+    const auto items = [&](int64_t i) { return job_.at(plan_.ranked_items, (2 * worker) + i); };
+    const Ranking<Real> ranking{numbers(0), numbers(1), numbers(2), {items(0), items(1)}};
+    for_each_run(tile, [&](const Points<Real>& run, Range scene, int64_t k) {
+      for (int64_t i = 0; i < run.size; ++i) {
+        checkpoint();
+        const int64_t query = run.index(i);
+        ranking.write(x_.points.part(x_.finite_places(scene)), run.part({i, i + 1}), k,
+                      plan_.rule.skips_self ? query : -1, neighbors + starts_[query]);
+      }
     });
   }
 

@@ -17,6 +17,10 @@ struct KnnPlan : Plan {
   // For each worker.
   NumberRegion packet;
   Region<double> shortlists;
+  // Or, if every point is ranked, three and two for each worker.
+  bool ranks_all = false;
+  NumberRegion ranked_numbers;
+  Region<uint64_t> ranked_items;
 };
 
 void plan_knn(KnnPlan& plan, const Call& call, const Platform& platform);

@@ -80,7 +80,9 @@ class RadiusJob {
     return {points_in(plan_.stack, kX, worker),
             {job_.at<Real>(plan_.first_spare, worker), job_.at<Real>(plan_.second_spare, worker)},
             job_.at<Real>(plan_.distances, worker),
-            {bounds, bounds + plan_.dimensions}};
+            {bounds, bounds + plan_.dimensions},
+            job_.at<Real>(plan_.packet, worker),
+            job_.at(plan_.marks, worker)};
   }
 
   Range tile(int64_t task) const { return piece(task, plan_.tile_queries, y_.size); }

@@ -51,6 +51,10 @@ void plan_radius(RadiusPlan& plan, const Call& call, const Platform& platform) {
   plan.second_spare = reserve(plan, plan.real, longest, plan.split.workers);
   plan.distances = reserve(plan, plan.real, plan.rule.nearest ? longest : 0, plan.split.workers);
   plan.bounds = reserve(plan, plan.real, 2 * columns, plan.split.workers);
+  if (plan.dimensions < kSievedDimensions) return;
+  plan.packet = reserve(plan, plan.real, kSievedQueries * plan.dimensions, plan.split.workers);
+  // One for each vector, which holds at least two points.
+  plan.marks = reserve<uint8_t>(plan, ceil_div(points, 2), plan.split.workers);
 }
 
 }  // namespace bevops::neighbors

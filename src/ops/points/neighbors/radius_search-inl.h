@@ -15,6 +15,7 @@
 #include "cpu/select-inl.h"
 #include "ops/points/common/points-inl.h"
 #include "ops/points/neighbors/radius_plan.h"
+#include "ops/points/neighbors/sieve-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace bevops::HWY_NAMESPACE {
@@ -36,6 +37,8 @@ struct SearchScratch {
   Spare<Real> spare;
   Real* distances = nullptr;
   Bounds<Real> bounds;
+  Real* packet = nullptr;
+  uint8_t* marks = nullptr;
 };
 
 // kDimensions is 0 if the number is known only at run time.
@@ -74,7 +77,7 @@ class RadiusSearch {
       find_bounds(queries, scratch_.bounds);
       const Candidates kept = filter(candidates, free);
       const int64_t size = kept.points.size;
-      const auto cut = neighbors::worth_halving(queries.size, size)
+      const auto cut = neighbors::worth_halving(queries.size, size, dimensions(queries))
                            ? choose_cut(scratch_.bounds, dimensions(queries))
                            : std::nullopt;
       if (!cut) return scan_in_stretches(queries, kept);
@@ -172,7 +175,8 @@ class RadiusSearch {
     const int64_t each = (candidates.points.size + 1) * dimensions(queries);
     if (approximate_product(queries.size, each) <= kCoordinatesPerCheck)
       return scan(queries, candidates);
-    const int64_t stretch = ceil_div(kCoordinatesPerCheck, each);
+    const int64_t stretch =
+        round_up(ceil_div(kCoordinatesPerCheck, each), neighbors::kSievedQueries);
     for (int64_t i = 0; i * stretch < queries.size; ++i) {
       checkpoint();
       scan(queries.part(piece(i, stretch, queries.size)), candidates);
@@ -181,21 +185,38 @@ class RadiusSearch {
 
   HWY_NOINLINE HWY_FLATTEN void scan(const Points<Real> queries,
                                      const Candidates candidates) const {
-    for (int64_t q = 0; q < queries.size; ++q) {
-      const Point query(queries.data + q, queries.pitch);
-      const int64_t index = queries.index(q);
-      if constexpr (kOnlyCounts) {
-        // The box left out non-finite coordinates, so nothing is certain for such a query.
-        const V self = sum_of_squares(dimensions(queries), [&](int64_t axis) HWY_ATTR {
-          return query[axis] * hn::Zero(D());
-        });
-        findings_.counts[index] =
-            hn::GetLane(self) == 0 ? without_self(count(query, candidates)) : 0;
-      } else {
-        const int64_t found = rule_.nearest ? pick_nearest(query, candidates.points)
-                                            : pick_first(query, candidates.points);
-        write(index, without_self(found));
-      }
+    if (dimensions(queries) < neighbors::kSievedDimensions) {
+      for (int64_t q = 0; q < queries.size; ++q)
+        scan_one(queries, q, candidates, [](int64_t /*point*/) { return true; });
+      return;
+    }
+    const Sieve<Real> sieve(squared_radius_, queries.dimensions, scratch_.packet, scratch_.marks);
+    const int64_t enough =
+        rule_.nearest && !kOnlyCounts ? INT64_MAX : rule_.cap - candidates.certain;
+    for (int64_t i = 0; i * neighbors::kSievedQueries < queries.size; ++i) {
+      const Points<Real> some = queries.part(piece(i, neighbors::kSievedQueries, queries.size));
+      Candidates seen = candidates;
+      seen.points.size = sieve.mark(some, candidates.points, enough);
+      for (int64_t q = 0; q < some.size; ++q)
+        scan_one(some, q, seen, [&](int64_t point) HWY_ATTR { return sieve.is_marked(q, point); });
+    }
+  }
+
+  // may_be_near(i) is false only if the vector of candidates at i holds no neighbour.
+  HWY_INLINE void scan_one(const Points<Real>& queries, int64_t q, const Candidates& candidates,
+                           auto may_be_near) const {
+    const Point query(queries.data + q, queries.pitch);
+    const int64_t index = queries.index(q);
+    if constexpr (kOnlyCounts) {
+      // The box left out non-finite coordinates, so nothing is certain for such a query.
+      const V self = sum_of_squares(
+          dimensions(queries), [&](int64_t axis) HWY_ATTR { return query[axis] * hn::Zero(D()); });
+      findings_.counts[index] =
+          hn::GetLane(self) == 0 ? without_self(count(query, candidates, may_be_near)) : 0;
+    } else {
+      const int64_t found = rule_.nearest ? pick_nearest(query, candidates.points, may_be_near)
+                                          : pick_first(query, candidates.points, may_be_near);
+      write(index, without_self(found));
     }
   }
 
@@ -205,36 +226,41 @@ class RadiusSearch {
     return rule_.skips_self ? std::max<int64_t>(found - 1, 0) : found;
   }
 
-  HWY_INLINE int64_t count(const Point& query, const Candidates& candidates) const {
+  HWY_INLINE int64_t count(const Point& query, const Candidates& candidates,
+                           auto may_be_near) const {
     const V limit = hn::Set(D(), squared_radius_);
     int64_t found = candidates.certain;
     for (int64_t i = 0; i < candidates.points.size && found < rule_.cap; i += kLanes<D>) {
-      found += count_true(D(), query.distances(candidates.points, i) < limit);
+      if (may_be_near(i)) found += count_true(D(), query.distances(candidates.points, i) < limit);
     }
     return std::min(found, rule_.cap);
   }
 
   // The picks go to spare.first.
-  HWY_INLINE int64_t pick_first(const Point& query, const Points<Real>& points) const {
+  HWY_INLINE int64_t pick_first(const Point& query, const Points<Real>& points,
+                                auto may_be_near) const {
     const D d;
     const V limit = hn::Set(d, squared_radius_);
     const int64_t cap = rule_.cap;
     Real* const picks = scratch_.spare.first;
     int64_t found = 0;
     for (int64_t i = 0; i < points.size && found < cap; i += kLanes<D>) {
+      if (!may_be_near(i)) continue;
       found += Compressor(d, query.distances(points, i) < limit)
                    .store(hn::LoadU(d, points.indices() + i), picks + found);
     }
     return std::min(found, cap);
   }
 
-  HWY_INLINE int64_t pick_nearest(const Point& query, const Points<Real>& points) const {
+  HWY_INLINE int64_t pick_nearest(const Point& query, const Points<Real>& points,
+                                  auto may_be_near) const {
     const D d;
     const V limit = hn::Set(d, squared_radius_);
     Real* const picks = scratch_.spare.first;
     Real* const picked_distances = scratch_.distances;
     int64_t found = 0;
     for (int64_t i = 0; i < points.size; i += kLanes<D>) {
+      if (!may_be_near(i)) continue;
       const V distance = query.distances(points, i);
       const Compressor compressor(d, distance < limit);
       compressor.store(distance, picked_distances + found);
