@@ -32,7 +32,8 @@ Call read_call(const Operator& op, std::span<const Parameter> parameters, const 
     if (role == Parameter::Role::kInput)
       inputs.push_back(view_of(stack.tensor(i), schema, schema.inputs[index]));
     if (role != Parameter::Role::kAttribute) continue;
-    const bool keeps_default = type == Parameter::Type::kTensor && optional && !stack.tensor(i);
+    const bool keeps_default =
+        type == Parameter::Type::kTensor && optional && stack.tensor(i) == nullptr;
     if (keeps_default) continue;
     const auto spell = [&stack, i] { return stack.spell(i); };
     set_attribute(schema, schema.attributes[index], stack.value(i), spell, options);
@@ -44,7 +45,7 @@ Call read_call(const Operator& op, std::span<const Parameter> parameters, const 
 Array target_for(Tensor* tensor, const Call& call, size_t index, const Context& context) {
   const Output& output = call.schema().outputs[index];
   const ArraySpec& expected = call.outputs()[index];
-  Array given = array_of(tensor, call.schema(), output);
+  const Array given = array_of(tensor, call.schema(), output);
   const ArraySpec& spec = given.spec;
   // Any empty tensor stands for a result that a flag has switched off.
   if (expected.shape == Dims{0} && spec.elements() == 0) return {expected};

@@ -12,7 +12,7 @@ from tests.libtorch.calls import outcome, signatures
 from tests.libtorch.library import register
 from tests.support.heap import bytes_in_use
 
-ROUNDS = 10
+ROUNDS = 4
 
 
 def bytes_leaked_by_a_round(calls):

@@ -1,7 +1,7 @@
 // run_package PACKAGE [FILE COLUMNS]...
 //
-// Runs an AOTInductor package on each file of float32 rows. Result i goes to FILE.i, or the message
-// of a failure to FILE.error.
+// Runs an AOTInductor package on each file of float32 rows. Result i goes to FILE.i, and the
+// messages of a failure to FILE.what and FILE.last_error.
 #include <ATen/ops/empty.h>
 #include <bevops/c_api.h>
 #include <torch/csrc/inductor/aoti_package/model_package_loader.h>
@@ -41,7 +41,8 @@ int main(int argc, char** argv) {
       for (const at::Tensor& result : model.run({read_rows(path, std::stoi(argv[i + 1]))}))
         write(path + "." + std::to_string(index++), result);
     } catch (const std::exception& error) {
-      std::ofstream(path + ".error") << error.what() << '\n' << bevops_last_error();
+      std::ofstream(path + ".what") << error.what();
+      std::ofstream(path + ".last_error") << bevops_last_error();
     }
   }
 }

@@ -13,7 +13,7 @@ from tests.support.deployed import SWEEP_SIZES, VoxelDetector, sweep
 pytestmark = pytest.mark.skipif(torch.__version__ < "2.10", reason="it has no stable C ABI")
 
 HERE = Path(__file__).parent
-# Optimising, and probing for vector instructions, would double the time of these tests.
+# Optimising, and probing for vector instructions, would only make the compilation longer.
 QUICKLY = {
     "aot_inductor.compile_wrapper_opt_level": "O0",
     "aot_inductor.precompile_headers": False,
@@ -74,4 +74,8 @@ def test_it_equals_eager_pytorch(folder, size):
 
 
 def test_a_kernels_message_reaches_the_caller(folder):
-    assert "voxelize: points must have at least" in (folder / "flat.error").read_text()
+    message = "voxelize: points must have at least the 3 columns"
+    assert message in (folder / "flat.last_error").read_text()
+    # Older packages log what an operator throws, and throw something else.
+    if torch.__version__ >= "2.13":
+        assert message in (folder / "flat.what").read_text()

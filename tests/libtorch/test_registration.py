@@ -34,6 +34,8 @@ REFUSED = {
         "nms_bev",
         (torch.ones([1] * 9), *NMS[1:], 0.5),
     ),
+    # It arrives as an undefined tensor.
+    r"nms_bev: scores must be .*, got none": ("nms_bev", (BOXES, None, None, 0.5)),
     r"nms_bev: format must be one of .*, got 'round'": ("nms_bev", (*NMS, 0.5, "round")),
     r"nms_bev: max_keep must be at least 0, got -9223372036854775808": (
         "nms_bev",
