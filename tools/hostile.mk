@@ -1,7 +1,7 @@
 # Long checks, apart from `make test`. docs/develop/testing.md says what each covers.
 CALLS ?= 100000
 
-.PHONY: fuzz test-threads test-scale
+.PHONY: fuzz test-threads test-scale test-libtorch
 
 fuzz: sanitized
 	build/sanitized/tests/fuzz/bevops_fuzz cpu $(CALLS) & cpu=$$!; \
@@ -17,3 +17,6 @@ test-threads: .venv/.group-build
 
 test-scale: .venv/.bevops .venv/.group-test
 	pytest tests/scale
+
+test-libtorch: .venv/.bevops .venv/.group-test
+	pytest tests/libtorch/test_aotinductor.py

@@ -5,7 +5,9 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 # In a domain of its own, it trades no exceptions with modules that have another C++ runtime.
-nanobind_add_module(_native STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN bevops ${sources})
+nanobind_add_module(_native STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN bevops ${sources}
+  ../libtorch/abi.cc ../libtorch/signature.cc)
+target_include_directories(_native PRIVATE ..)
 target_link_libraries(_native PRIVATE bevops_c bevops_internal ${CMAKE_DL_LIBS})
 bevops_seal(_native exports.map)
 set_target_properties(_native PROPERTIES INSTALL_RPATH $ORIGIN SKIP_BUILD_RPATH OFF BUILD_WITH_INSTALL_RPATH ON)

@@ -4,7 +4,6 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include <algorithm>
 #include <array>
 
 #include "core/schema/infer.h"
@@ -71,17 +70,6 @@ PerArray<std::optional<Operand<Value>>> read_operands(const Schema& schema, cons
   return operands;
 }
 
-// Whatever the options.
-bool depends_on_data(const Size& size) {
-  if (size.kind == Size::Kind::kChosen) return std::ranges::all_of(size.operands, depends_on_data);
-  return size.kind == Size::Kind::kDataDependent;
-}
-
-bool is_sized_by_data(const Shape& shape) {
-  if (shape.kind == Shape::Kind::kSizes) return std::ranges::any_of(shape.sizes, depends_on_data);
-  return std::ranges::all_of(shape.alternatives, is_sized_by_data);
-}
-
 template <class Items, class Describe>
 nb::list each(const Items& items, Describe describe_item) {
   nb::list list;
@@ -105,8 +93,7 @@ nb::dict describe(const Schema& schema) {
   });
   result["outputs"] = each(schema.outputs, [](const Output& output) {
     return nb::make_tuple(output.name, to_string(output.shape), to_string(output.type),
-                          output.gradient_of, output.wanted_by, is_optional(output),
-                          is_sized_by_data(output.shape));
+                          output.gradient_of, output.wanted_by, is_optional(output));
   });
   return result;
 }

@@ -8,6 +8,7 @@
 
 #include "dlpack_framework.h"
 #include "inspect.h"
+#include "libtorch/signature.h"
 #include "options.h"
 #include "run.h"
 #include "shared_array.h"
@@ -45,6 +46,12 @@ void define_operator(nb::module_& module) {
   using namespace nb::literals;
   nb::class_<OperatorHandle>(module, "Operator")
       .def("describe", [](OperatorHandle self) { return describe(schema_of(*self.op)); })
+      .def(
+          "torch_signature",
+          [](OperatorHandle self, bool by_tensors, bool into) {
+            return libtorch::signature_of(schema_of(*self.op), {by_tensors, into});
+          },
+          nb::kw_only(), "by_tensors"_a = false, "into"_a = false)
       .def("check_attributes",
            [](OperatorHandle self, const nb::tuple& values) {
              read_options(schema_of(*self.op), values);

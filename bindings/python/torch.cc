@@ -1,32 +1,14 @@
 // PyTorch tensors, through DLPack. Nothing here is built against PyTorch, so one module serves
 // every release of it.
-#include <dlfcn.h>
-#include <pthread.h>
-
 #include <array>
-#include <atomic>
 
 #include "core/fail.h"
 #include "core/runtime/memory.h"
 #include "framework.h"
+#include "libtorch/executor.h"
 
 namespace bevops::python {
 namespace {
-
-using ParallelFor = int32_t (*)(int64_t begin, int64_t end, int64_t grain,
-                                void (*work)(int64_t begin, int64_t end, void* context),
-                                void* context);
-
-// PyTorch's threads are OpenMP's, which hang in a forked child.
-std::atomic<bool> forked = false;
-const int kWatchingForks = pthread_atfork(nullptr, nullptr, [] { forked = true; });
-
-// Exported from PyTorch 2.10 on.
-ParallelFor find_parallel_for() {
-  void* const library = dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD);
-  return library == nullptr ? nullptr
-                            : reinterpret_cast<ParallelFor>(dlsym(library, "torch_parallel_for"));
-}
 
 struct TorchObjects {
   TorchObjects() {
@@ -41,34 +23,6 @@ struct TorchObjects {
   nb::object new_empty_strided = tensor.attr("new_empty_strided");
   nb::object data_ptr = tensor.attr("data_ptr");
   std::array<nb::object, kDTypeCount> dtypes;
-  ParallelFor parallel_for = find_parallel_for();
-};
-
-// Shares PyTorch's threads where it can, so that two pools do not compete.
-class TorchExecutor final : public Executor {
- public:
-  explicit TorchExecutor(const TorchObjects& torch)
-      : pool_(nb::cast<int>(torch.get_num_threads())),
-        parallel_for_(forked ? nullptr : torch.parallel_for) {}
-
-  int threads() const override { return pool_.threads(); }
-
-  void run(int workers, const std::function<void(int)>& work) override {
-    if (parallel_for_ == nullptr) return pool_.run(workers, work);
-    const auto* pointer = &work;
-    const auto run_range = [](int64_t begin, int64_t end, void* context) {
-      for (int64_t worker = begin; worker < end; ++worker) {
-        (**static_cast<decltype(&pointer)>(context))(static_cast<int>(worker));
-      }
-    };
-    if (parallel_for_(0, workers, 1, run_range, static_cast<void*>(&pointer)) != 0) {
-      throw Error(Error::Kind::kDevice, "PyTorch's thread pool failed");
-    }
-  }
-
- private:
-  PoolExecutor pool_;
-  ParallelFor parallel_for_;
 };
 
 class Torch final : public Framework {
@@ -102,7 +56,7 @@ class Torch final : public Framework {
 
   void with_context(Device device, const std::function<void(Context)>& run) const override {
     const auto& torch = looked_up<TorchObjects>();
-    TorchExecutor executor(torch);
+    libtorch::TorchExecutor executor(nb::cast<int>(torch.get_num_threads()));
     Context context{.executor = &executor};
     if (!device.is_cpu()) {
       // As PyTorch's compiled code does, since torch.cuda.current_stream takes microseconds.

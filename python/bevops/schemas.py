@@ -35,7 +35,6 @@ class Output(NamedTuple):
     gradient_of: str
     wanted_by: str
     optional: bool  # a flag may switch it off, which leaves it the shape [0]
-    sized_by_data: bool  # whatever the options
 
 
 @dataclass(frozen=True)

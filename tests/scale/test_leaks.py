@@ -1,34 +1,13 @@
 """100,000 calls, some with gradients and some refused, must not grow the process."""
 
-import ctypes
-import gc
-import sys
-
 import pytest
 import torch
 
 from tests.support.arrays import as_tuple
+from tests.support.heap import bytes_in_use
 from tests.support.operator_cases import CASES
 
 CALLS = 100_000
-
-
-class HeapInfo(ctypes.Structure):
-    """glibc's `struct mallinfo2`."""
-
-    _fields_ = (
-        ("before", ctypes.c_size_t * 7),
-        ("uordblks", ctypes.c_size_t),
-        ("after", ctypes.c_size_t * 2),
-    )
-
-
-def bytes_in_use():
-    """Counted, since resident memory moves by more than a small leak would."""
-    gc.collect()
-    read_heap = ctypes.CDLL(None).mallinfo2
-    read_heap.restype = HeapInfo
-    return read_heap().uordblks + 16 * sys.getallocatedblocks()
 
 
 @pytest.mark.parametrize("case", CASES.values(), ids=CASES)

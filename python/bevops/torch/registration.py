@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from bevops import _native
-from bevops.schemas import Attribute, Schema, operators, schema
+from bevops.schemas import Schema, operators, schema
 from bevops.torch import autocast, capture
 from bevops.torch.inference import check_filling, outputs_without_data
 
@@ -23,44 +23,26 @@ TAGS = (torch.Tag.needs_fixed_stride_order, torch.Tag.pt2_compliant_tag)
 
 # The operators whose results can have a fixed size. Each form of theirs has a twin, FORM_into,
 # which takes the outputs first and fills them.
-FILLING = tuple(
-    name for name in operators() if not any(entry.sized_by_data for entry in schema(name).outputs)
-)
+FILLING = tuple(name for name, op in _native.operators.items() if op.torch_signature(into=True))
 # PyTorch has no symbolic float argument. So an operator with real options has a second form, which
 # takes them as tensors and reads them when it runs.
 BY_TENSORS = {
     name: f"{name}_by_tensors"
-    for name in operators()
-    if any(entry.type == "float" for entry in schema(name).attributes)
+    for name, op in _native.operators.items()
+    if op.torch_signature(by_tensors=True)
 }
-
-
-def _attribute_signature(attribute: Attribute, by_tensors: bool) -> str:
-    if by_tensors and attribute.type == "float":
-        name = attribute.name
-        return f"Tensor {name}" if attribute.required else f"Tensor? {name}=None"
-    kind = attribute.type.replace("int", "SymInt")
-    text = f"{kind}{'?' * attribute.optional} {attribute.name}"
-    return text if attribute.required else f"{text}={attribute.default!r}"
-
-
-def _parameters(declared: Schema, by_tensors: bool = False) -> str:
-    inputs = [f"Tensor{'?' * entry.optional} {entry.name}" for entry in declared.inputs]
-    attributes = [_attribute_signature(entry, by_tensors) for entry in declared.attributes]
-    return ", ".join(inputs + attributes)
-
-
-def _results(declared: Schema) -> str:
-    return ", ".join(f"Tensor {entry.name}" for entry in declared.outputs)
 
 
 def _define(
     declared: Schema,
-    signature: str,
     kernel: Callable[..., Any],
     fake: Callable[..., Any],
-    first_input: int = 0,
+    *,
+    by_tensors: bool = False,
+    into: bool = False,
 ) -> None:
+    signature = _native.operators[declared.name].torch_signature(by_tensors=by_tensors, into=into)
+    first_input = len(declared.outputs) if into else 0
     name = LIBRARY.define(signature, tags=TAGS)
     LIBRARY.impl(name, kernel, "CPU")
     LIBRARY.impl(name, capture.guarded(declared, kernel, first_input), "CUDA")
@@ -75,11 +57,8 @@ def _define_filling(declared: Schema, form: str, read: Callable[..., tuple[Any, 
         for tensor in arguments[:count]:
             torch.autograd.graph.increment_version(tensor)
 
-    outputs = ", ".join(f"Tensor(a{i}!) {entry.name}" for i, entry in enumerate(declared.outputs))
-    # The compiler passes a filling operator's arguments by name, beside a `mode` of its own.
-    parameters = _parameters(declared, form != declared.name).replace(" mode=", " mode_=")
-    signature = f"{form}_into({outputs}, {parameters}) -> ()"
-    _define(declared, signature, kernel, partial(check_filling, declared), first_input=count)
+    fake = partial(check_filling, declared)
+    _define(declared, kernel, fake, by_tensors=form != declared.name, into=True)
     _refuse_gradients(declared, f"{form}_into")
 
 
@@ -114,8 +93,7 @@ def _define_by_tensors(declared: Schema) -> None:
     def kernel(*arguments: Any) -> Any:
         return _native.operators[declared.name].run_torch(*with_defaults(arguments))
 
-    signature = f"{form}({_parameters(declared, by_tensors=True)}) -> ({_results(declared)})"
-    _define(declared, signature, kernel, partial(outputs_without_data, declared))
+    _define(declared, kernel, partial(outputs_without_data, declared), by_tensors=True)
     if declared.name in FILLING:
         _define_filling(declared, form, with_defaults)
 
@@ -123,7 +101,6 @@ def _define_by_tensors(declared: Schema) -> None:
 def _register(declared: Schema) -> None:
     _define(
         declared,
-        f"{declared.name}({_parameters(declared)}) -> ({_results(declared)})",
         _native.operators[declared.name].run_torch,
         partial(outputs_without_data, declared),
     )

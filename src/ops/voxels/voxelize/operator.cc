@@ -125,7 +125,7 @@ const Operator& voxelize_operator() {
 const Operator& voxelize_padded_operator() {
   static const Operator op = [] {
     Schema padded = schema_of_voxels("voxelize_padded", either("B", 1) * "max_voxels");
-    padded.inputs.pop_back();
+    padded.inputs = {padded.inputs[kPoints], scene_input("ptr", Size("B") + 1)};
     padded.outputs.push_back(real_rows());
     return make_operator(Form::kPadded, std::move(padded));
   }();
