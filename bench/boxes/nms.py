@@ -105,9 +105,10 @@ def _clustered(setting: Setting, count: int, threshold: float) -> Contest:
 def _padded(setting: Setting, count: int, threshold: float) -> Contest:
     """With a place for every box, since the peers have no cap."""
     plain = _clustered(setting, count, threshold)
+    boxes, scores, _ = plain.ours.args
     return replace(
         plain,
-        ours=partial(bevops.nms_bev_padded, *plain.ours.args, max_keep=count),
+        ours=partial(bevops.nms_bev_padded, boxes, scores, threshold, count),
         answer=lambda found: plain.answer(found[0][: found[1]]),
     )
 
