@@ -6,6 +6,10 @@ import torch
 from tests.support.arrays import as_tuple
 
 
+def _free_axes(a, b):
+    return {i: torch.export.Dim.DYNAMIC for i in range(a.ndim) if a.shape[i] != b.shape[i]}
+
+
 class Joined(torch.nn.Module):
     """`calls` are functions by label. Its argument and its result have a list for each."""
 
@@ -18,12 +22,10 @@ class Joined(torch.nn.Module):
         pairs = zip(self.calls.values(), inputs, strict=True)
         return [list(as_tuple(call(*given))) for call, given in pairs]
 
-    def export(self, inputs, path, **options):
-        """Every size that can change stays free."""
-        free = [[dict.fromkeys(range(t.ndim), torch.export.Dim.AUTO) for t in ts] for ts in inputs]
-        return bevops.onnx.export(
-            self, tuple(inputs), path, dynamic_shapes=(tuple(free),), **options
-        )
+    def export(self, inputs, others, path):
+        """The sizes in which `others` differ stay free. Each costs PyTorch time."""
+        free = [list(map(_free_axes, *pair)) for pair in zip(inputs, others, strict=True)]
+        bevops.onnx.export(self, tuple(inputs), path, dynamic_shapes=(tuple(free),))
 
     def compared(self, run, inputs):
         """By label, the results of `run` beside eager PyTorch's."""

@@ -9,6 +9,7 @@ import torch
 from bevops.onnx.nodes import StoredCall
 
 from tests.harness.test_recorded_programs import (
+    ALIKE_IN_OPTIONS,
     COUNTS,
     LISTS,
     REALS,
@@ -24,7 +25,12 @@ from tests.support.recording import recorded_calls
 
 FORWARD = {name for name in bevops.operators() if not name.endswith("_backward")}
 DISTINCT = {label: case for label, case in CASES.items() if not case.only_other_kernels}
-LIVE = list(COUNTS | LISTS | REALS)
+# The others take seconds, and have only kinds of option that these have.
+LIVE = [
+    name
+    for name in COUNTS | LISTS | REALS
+    if name not in ALIKE_IN_OPTIONS and not name.endswith(("_graph", "_padded"))
+]
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +40,7 @@ def plain(tmp_path_factory):
 
     torch.manual_seed(0)
     model, path = Joined(DISTINCT), tmp_path_factory.mktemp("plain") / "model.onnx"
-    model.export(inputs(11), path)
+    model.export(inputs(11), inputs(23), path)
     run = partial(sessions.run, sessions.session(path))
     return path, {size: model.compared(run, inputs(size)) for size in (23, 1, 0)}
 
@@ -67,7 +73,7 @@ def live(tmp_path_factory):
     torch.manual_seed(0)
     model = Joined({name: call(name) for name in LIVE})
     path = tmp_path_factory.mktemp("live") / "model.onnx"
-    model.export(inputs(11, 0.25), path)
+    model.export(inputs(11, 0.25), inputs(13, 0.7), path)
     return model.compared(partial(sessions.run, sessions.session(path)), inputs(13, 0.7))
 
 

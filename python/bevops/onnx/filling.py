@@ -11,7 +11,7 @@ from bevops.torch.registration import FILLING, forms
 
 # Each filling operator, as a packet and as its overload, with its own name and its twin's.
 _TWINS = {
-    id(function): (name, form)
+    function: (name, form)
     for name in FILLING
     for form in forms(name)
     for packet in [getattr(torch.ops.bevops, f"{form}_into")]
@@ -25,8 +25,8 @@ class FillByCopy(TorchFunctionMode):
     def __torch_function__(
         self, function: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
-        if id(function) in _TWINS:
-            return _fill(*_TWINS[id(function)], args, kwargs or {})
+        if function in _TWINS:
+            return _fill(*_TWINS[function], args, kwargs or {})
         return function(*args, **(kwargs or {}))
 
 

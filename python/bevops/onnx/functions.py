@@ -67,6 +67,9 @@ def _function_of(node: ir.Node, opset: int) -> onnx.FunctionProto:
         {entry.name: call.options.get(entry.name, portable.LIVE) for entry in declared.attributes},
         opset,
     )
+    # ONNX Runtime 1.20 names a fused node after the first that it replaces, and refuses repeats.
+    for number, each in enumerate(graph.node):
+        each.name = f"{call.operator}_{number}"
     return onnx.helper.make_function(
         DOMAIN,
         call.operator,
