@@ -41,13 +41,12 @@ def draws_of(group):
 @torch.no_grad()
 def assert_follows(group, path):
     model, (draws, shapes) = Calls(group).eval(), draws_of(group)
-    names = [f"input_{i}" for i in range(len(draws[0]))]
-    bevops.onnx.export(model, draws[0], path, dynamic_shapes=shapes, input_names=names)
+    bevops.onnx.export(model, draws[0], path, dynamic_shapes=shapes)
     options = onnxruntime.SessionOptions()
     options.register_custom_ops_library(bevops.onnx.library_path())
     session = onnxruntime.InferenceSession(path, options)
     for size, inputs in zip(group.sizes, draws, strict=True):
-        feed = {e.name: inputs[names.index(e.name)].numpy() for e in session.get_inputs()}
+        feed = {e.name: t.numpy() for e, t in zip(session.get_inputs(), inputs, strict=True)}
         found = map(torch.from_numpy, session.run(None, feed))
         for label, results in zip(group.calls, model(*inputs), strict=True):
             for expected in tree_leaves(results):
@@ -58,11 +57,10 @@ def assert_follows(group, path):
 
 # An export takes about half a second for each call, so `make test-models` takes the others.
 CHOSEN = {
-    "sparse": ["spconv layers", "global_mean", "mx bev_pool"],
-    "boxes": ["batched_nms"],
+    "sparse": ["spconv layers"],
     "images": ["DCNv2", "torchvision roi_align", "mx attention"],
-    "rows": ["scatter_max", "gather_csr"],
-    "clouds": ["radius_graph", "mmcv knn"],
+    "rows": ["scatter_max"],
+    "clouds": ["radius_graph"],
 }
 
 

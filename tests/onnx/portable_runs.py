@@ -17,7 +17,11 @@ portable = pytest.importorskip("bevops.onnx.portable")
 
 
 def in_onnxruntime(model):
-    session = pytest.importorskip("onnxruntime").InferenceSession(model.SerializeToString())
+    runtime = pytest.importorskip("onnxruntime")
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = 2
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    session = runtime.InferenceSession(model.SerializeToString(), options)
     return lambda feed: session.run(None, feed)
 
 
@@ -28,7 +32,8 @@ def _openvino():
 
 def in_openvino(model):
     read = _openvino().read_model(model.SerializeToString())
-    compiled = _openvino().compile_model(read, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1}
+    compiled = _openvino().compile_model(read, "CPU", settings)
     used = {name for each in compiled.inputs for name in each.get_names()}
     return lambda feed: compiled({name: feed[name] for name in used & set(feed)}).to_tuple()
 

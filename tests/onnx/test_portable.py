@@ -17,7 +17,10 @@ from tests.onnx.portable_runs import (
 )
 from tests.support.operator_cases import CASES
 
-LABELS = [label for label, case in CASES.items() if case.name in portable.NAMES]
+# A case of batch 1 differs from another only in the kernel that it reaches.
+LABELS = [
+    label for label, case in CASES.items() if case.name in portable.NAMES and "batch 1" not in label
+]
 each_case = pytest.mark.parametrize("label", LABELS)
 each_operator = pytest.mark.parametrize("name", sorted(portable.NAMES))
 

@@ -194,7 +194,12 @@ def nms_bev(
     """The indices of the kept `xyxyr` boxes, among the `pre_max_size` best."""
     boxes = box_rows("nms_bev", "boxes", boxes, 5)
     check_one_for_each("nms_bev", "scores", scores, boxes)
-    best = _best_first(scores)[:pre_max_size]
+    best = _best_first(scores)
+    if pre_max_size is not None and pre_max_size >= 0:
+        # A slice would tie an exported program to the example's side of this limit.
+        best = best[torch.arange(torch.sym_min(best.shape[0], pre_max_size), device=best.device)]
+    else:
+        best = best[:pre_max_size]
     return best[suppress(boxes[best], scores[best], thresh, format="xyxyr", max_keep=post_max_size)]
 
 
