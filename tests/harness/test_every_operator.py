@@ -59,8 +59,8 @@ def test_opcheck_of_it_and_its_backward(case, device):
     # The indices of extremes say where their gradient goes, with no further call.
     has_indices = case.options.get("return_indices", False)
     has_backward = f"{case.name}_backward" in bevops.operators() and not has_indices
-    # One runs again to find each point's slot, and the other scatters its rows.
-    calls_another = case.name in ("voxelize", "roi_point_pool")
+    # The first two run again to find each point's slot, and the other scatters its rows.
+    calls_another = case.name in ("voxelize", "voxelize_padded", "roi_point_pool")
     assert len(calls) == 1 + ((has_backward or calls_another) and bool(case.differentiable))
     for differentiable, (operator, args, _) in zip(
         (True, case.twice_differentiable), calls, strict=False
@@ -203,6 +203,7 @@ class Model(torch.nn.Module):
 
 # Inductor takes seconds for each, and sees in these nothing that another case does not show it.
 ALIKE_TO_INDUCTOR = {
+    *("knn_padded", "nms_bev_padded", "sparse_neighbors_padded"),
     *("grid_sample 3-D", "roi_align", "roi_align_rotated", "roi_voxel_pool"),
     *("scatter", "scatter_softmax", "segment"),
 }

@@ -76,8 +76,9 @@ def test_reals_follow_tensors(name, record, device):
     assert_follows(record, function, *([torch.tensor(r), *inputs] for r in (0.25, 0.75)))
 
 
-# Each takes seconds, and has only kinds of option that roi_align or scatter has.
+# Each takes seconds, and has only kinds of option that another operator has.
 ALIKE_IN_OPTIONS = {
+    *("knn_padded", "nms_bev_padded", "sparse_neighbors_padded", "voxelize_padded"),
     "deform_conv2d",
     "roi_align_rotated",
     "roi_point_pool",
