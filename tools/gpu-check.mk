@@ -66,7 +66,7 @@ gpu-compare: gpu-build
 gpu-test: gpu-build
 	OMP_NUM_THREADS=2 TORCHINDUCTOR_COMPILE_THREADS=1 $(call gpu_step,test) $(GPU_PYTHON) -m pytest \
 	  --device $(GPU_DEVICE) --numprocesses $(JOBS) --dist worksteal --instafail --tb=short \
-	  --disable-warnings --durations 10 $(TESTS)
+	  --ignore tests/onnx --disable-warnings --durations 10 $(TESTS)
 
 gpu-bench: DEVICE = $(GPU_DEVICE)
 gpu-bench: gpu-build

@@ -43,11 +43,11 @@ time-models: build/models/.bevops $(OLD_PYG)
 	$(@D)/bin/python $(MODELS_PIP) --no-deps -r tools/model-clients.txt $(WITHOUT_DEPENDENCIES)
 	touch $@
 
-build/models/.bevops: .venv-lite/.clients .venv-compiled/.clients $(SOURCES)
+build/models/.bevops: .venv-lite/.clients .venv-compiled/.clients $(SOURCES) | $(ONNXRUNTIME)
 	$(NEED) libhwy-dev
 	rm -rf build/models/wheel
 	$(LITE) -m pip wheel --quiet . --no-deps --no-build-isolation --wheel-dir build/models/wheel \
-	  -C build-dir=build/models -C cmake.define.BEVOPS_CUDA=OFF
+	  -C build-dir=build/models -C cmake.define.BEVOPS_CUDA=OFF -C cmake.define.$(ONNXRUNTIME_HEADERS)
 	$(LITE) $(MODELS_PIP) --no-deps --force-reinstall build/models/wheel/*.whl
 	$(COMPILED) $(MODELS_PIP) --no-deps --force-reinstall build/models/wheel/*.whl
 	touch $@

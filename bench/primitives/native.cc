@@ -31,7 +31,7 @@ void measure_in_job(benchmark::State& state, const Plan& plan, Run run) {
   const Array memory =
       default_allocator().allocate({DType::kBool, {plan.workspace_bytes}}, nullptr);
   const Context context;
-  const Job job{call, context, {}, {}, memory.as<std::byte>()};
+  const Job job{call, context, {}, {}, false, memory.as<std::byte>()};
   measure(state, [&] { return run(job); });
 }
 

@@ -1,6 +1,5 @@
 """Runs an operator's portable form in other runtimes, beside its kernel."""
 
-import os
 from dataclasses import dataclass
 from functools import cache
 
@@ -11,7 +10,6 @@ import torch
 from bevops.check.results import as_tuple
 from torch.utils._python_dispatch import TorchDispatchMode
 
-os.environ.update(OPENVINO_TELEMETRY_OPTOUT="1", ORT_DISABLE_TELEMETRY="1")
 onnx = pytest.importorskip("onnx")
 portable = pytest.importorskip("bevops.onnx.portable")
 

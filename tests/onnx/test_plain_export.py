@@ -3,8 +3,6 @@
 `make test-models` does the same for mmcv, transformers, torch_scatter and PyTorch Geometric.
 """
 
-import os
-
 import bevops.onnx
 import pytest
 import torch
@@ -13,7 +11,6 @@ from bevops.compat import torchvision as adapters
 
 from tests.support.recorders import Module
 
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 onnx = pytest.importorskip("onnx")
 onnxruntime = pytest.importorskip("onnxruntime")
 pytest.importorskip("torchvision.ops")

@@ -13,7 +13,7 @@ class BareJob {
       : workspace_(default_allocator().allocate({DType::kBool, {plan.workspace_bytes}, {}, device},
                                                 nullptr)),
         gaps_(plan, workspace_.as<std::byte>()),
-        job_{call_, context_, {}, {}, workspace_.as<std::byte>()} {}
+        job_{call_, context_, {}, {}, false, workspace_.as<std::byte>()} {}
 
   operator const Job&() const { return job_; }
   const Job* operator->() const { return &job_; }
