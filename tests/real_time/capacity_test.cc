@@ -43,6 +43,7 @@ TEST(Capacity, AnOutputOfUnknownSizeTakesAnyArrayWithRoom) {
     return call.run({{{DType::kInt64, {room}}, kept.data()}}, {})[0];
   };
   expect_error(Error::Kind::kValue, "out[0] must have room for [2], got [1]", [&] { into(1); });
+  expect_error(Error::Kind::kValue, "the size of its memory", [&] { into(kUnknownSize); });
   EXPECT_EQ(into(4).spec.shape, Dims{2});
   EXPECT_THAT(kept, ElementsAre(2, 1, 7, 7));
   expect_error(Error::Kind::kValue, "depends on the data", [&] { call.outputs()[0].elements(); });

@@ -111,7 +111,8 @@ void check_outputs(const Call& call, const Call& capacity, const Arrays& outputs
     const ArraySpec& given = outputs[i].spec;
     const ArraySpec& largest = capacity.outputs()[i];
     ArraySpec expected = call.outputs()[i];
-    check_layout(schema, name, given);
+    if (has_unknown_size(given))
+      fail(schema.name, name, " must have the size of its memory, got ", to_string(given.shape));
     if (has_unknown_size(expected)) {
       expected = {expected.dtype, given.shape, {}, expected.device};
     } else if (given.shape != expected.shape && given.shape == largest.shape) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <functional>
 #include <utility>
 
 #include "core/arithmetic.h"
@@ -51,8 +50,9 @@ void* ListMemory::take(size_t bytes) {
 }
 
 bool ListMemory::take_back(void* block, size_t bytes) {
-  const std::less<const void*> before;
-  if (before(block, room_.data()) || !before(block, room_.data() + room_.size())) return false;
+  const auto offset =
+      reinterpret_cast<uintptr_t>(block) - reinterpret_cast<uintptr_t>(room_.data());
+  if (offset >= room_.size()) return false;
   const std::scoped_lock lock(mutex_);
   FreeBlock*& first = free_.at(size_class(bytes));
   first = ::new (block) FreeBlock{first};

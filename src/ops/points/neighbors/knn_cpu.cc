@@ -107,7 +107,7 @@ class KnnJob {
     });
   }
 
-  void search_tile(int64_t* neighbors, Range tile, int64_t worker) const {
+  void search_tile(int64_t* neighbors, Range tile, int64_t worker) const {  // NOLINT(*non-const*)
     for_each_run(tile, [&](const Points<Real>& run, Range scene, int64_t k) {
       const KnnScene<Real> search{x_,
                                   Forest<Real>::root(scene),
