@@ -23,7 +23,10 @@ endif()
 enable_language(CUDA)
 # nvcc's host compiler may be older than the C++ one, which must not link that one's libstdc++.
 list(FILTER CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES EXCLUDE REGEX /lib/gcc)
+# The runtime must be this nvcc's own, although the system's folders may have another toolkit's.
+list(PREPEND CMAKE_LIBRARY_PATH ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES})
 find_package(CUDAToolkit 12 REQUIRED)
+set(CMAKE_CUDA_RUNTIME_LIBRARY None)
 set_target_properties(bevops PROPERTIES
   CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}" CUDA_VISIBILITY_PRESET hidden CUDA_RUNTIME_LIBRARY None)
 # Without NDEBUG, since kernels check the indices on the device with assertions.
