@@ -21,8 +21,9 @@ if(cuda_mode STREQUAL HOST)
 endif()
 
 enable_language(CUDA)
-# nvcc's host compiler may be older than the C++ one, which must not link that one's libstdc++.
-list(FILTER CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES EXCLUDE REGEX /lib/gcc)
+# nvcc's host compiler may be older than the C++ one, which must not link that one's libraries.
+# So only the toolkit's own folders stay.
+set(CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES ${CMAKE_CUDA_HOST_IMPLICIT_LINK_DIRECTORIES})
 # The runtime must be this nvcc's own, although the system's folders may have another toolkit's.
 list(PREPEND CMAKE_LIBRARY_PATH ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES})
 find_package(CUDAToolkit 12 REQUIRED)
