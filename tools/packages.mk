@@ -38,8 +38,10 @@ auditwheel repair --plat manylinux_2_28_$(MACHINE) --only-plat --wheel-dir $(1) 
 
 endef
 
+# conda's specs would put this folder into each library's search path.
 $(DIST)/gcc: | .venv/.group-conda
 	tools/conda-package $@ gxx_impl_$(CONDA_LINUX)=16 sysroot_$(CONDA_LINUX)=2.28 libhwy
+	rm $@/lib/gcc/*/*/specs
 
 # nvcc refuses a host compiler that is newer than itself.
 $(DIST_TOOLKIT): | .venv/.group-conda
