@@ -34,7 +34,7 @@ Dims dense_strides(const Dims& shape, bool channels_last) {
 ArraySpec::ArraySpec(DType dtype, const Dims& shape, const Dims& strides, Device device)
     : dtype(dtype),
       shape(shape),
-      strides(strides.size() == 0 ? dense_strides(shape) : strides),
+      strides(strides.empty() ? dense_strides(shape) : strides),
       device(device) {}
 
 int64_t ArraySpec::elements() const {
