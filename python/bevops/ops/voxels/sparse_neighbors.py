@@ -1,7 +1,7 @@
 """The table that sparse layers read."""
 
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from bevops._arrays import Array
 from bevops._call import call
@@ -19,6 +19,26 @@ def _output_size(
     if kind == "regular":
         return (size - 1 - overhang) // stride + 1
     return (size - 1) * stride + overhang + extra + 1 if kind == "transposed" else size
+
+
+def _table(
+    operator: str,
+    coords: Any,
+    shape: Sequence[int],
+    kind: SparseKind,
+    window: Sequence[PerAxis],
+    *limits: int,
+    out: Any,
+) -> tuple[tuple[int, ...], Any]:
+    """The output's shape, and the operator's results. `window` begins with the kernel's size."""
+    sizes = listed(shape, 1)
+    taps, *options = (listed(each, len(sizes)) for each in window)
+    results = call(operator, coords, sizes, taps, kind, *options, *limits, out=out)
+    found_shape = [
+        _output_size(kind, size, taps[axis], *[each[axis] for each in options])
+        for axis, size in enumerate(sizes)
+    ]
+    return tuple(found_shape), results
 
 
 def sparse_neighbors(
@@ -64,14 +84,8 @@ def sparse_neighbors(
         >>> found.tolist(), shape
         ([[0, 1], [0, 3]], (4,))
     """
-    sizes = listed(shape, 1)
-    taps, *options = (
-        listed(each, len(sizes))
-        for each in (kernel_size, stride, padding, dilation, output_padding)
+    window = kernel_size, stride, padding, dilation, output_padding
+    found_shape, (found, neighbors) = _table(
+        "sparse_neighbors", coords, shape, kind, window, out=out
     )
-    found, neighbors = call("sparse_neighbors", coords, sizes, taps, kind, *options, out=out)
-    found_shape = [
-        _output_size(kind, size, taps[axis], *[each[axis] for each in options])
-        for axis, size in enumerate(sizes)
-    ]
-    return found, tuple(found_shape), neighbors
+    return found, found_shape, neighbors

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 from bevops._arrays import Array
-from bevops._call import call
-from bevops.ops._lists import PerAxis, listed
-from bevops.ops.voxels.sparse_neighbors import SparseKind, _output_size
+from bevops.ops._lists import PerAxis
+from bevops.ops.voxels.sparse_neighbors import SparseKind, _table
 
 __all__ = ["sparse_neighbors_padded"]
 
@@ -60,17 +59,9 @@ def sparse_neighbors_padded(
         >>> found.tolist(), shape, neighbors.tolist(), count.item()
         ([[0, 1], [-1, -1]], (4,), [[0, 2], [-1, -1]], 1)
     """
-    sizes = listed(shape, 1)
-    taps, *options = (
-        listed(each, len(sizes))
-        for each in (kernel_size, stride, padding, dilation, output_padding)
-    )
+    window = kernel_size, stride, padding, dilation, output_padding
     rows = 0 if max_rows is None else max_rows
-    found, neighbors, count = call(
-        "sparse_neighbors_padded", coords, sizes, taps, kind, *options, rows, out=out
+    found_shape, (found, neighbors, count) = _table(
+        "sparse_neighbors_padded", coords, shape, kind, window, rows, out=out
     )
-    found_shape = [
-        _output_size(kind, size, taps[axis], *[each[axis] for each in options])
-        for axis, size in enumerate(sizes)
-    ]
-    return found, tuple(found_shape), neighbors, count
+    return found, found_shape, neighbors, count
